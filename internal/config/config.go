@@ -2,11 +2,7 @@
 // defaults are filled in, paths are absolute and secrets are read.
 package config
 
-import (
-	"log/slog"
-	"net/netip"
-	"time"
-)
+import "net/netip"
 
 // Config is the whole file.
 type Config struct {
@@ -17,9 +13,13 @@ type Config struct {
 	KeyFile string `toml:"key_file"`
 	// Wait is how long a call is held before it answers pending or running.
 	Wait Duration `toml:"wait"`
+	// DatabaseURL names a PostgreSQL database to use instead of a file in DataDir.
+	DatabaseURL Secret `toml:"database_url"`
 
 	TLS     TLS                `toml:"tls"`
 	Policy  Policy             `toml:"policy"`
+	Audit   Audit              `toml:"audit"`
+	Console Console            `toml:"console"`
 	Agents  map[string]Agent   `toml:"agents"`
 	People  map[string]Person  `toml:"people"`
 	Proxmox map[string]Cluster `toml:"proxmox"`
@@ -40,6 +40,23 @@ type TLS struct {
 type Policy struct {
 	Dir   string `toml:"dir"`
 	Stock bool   `toml:"stock"`
+	// Bundle is a signed OPA bundle that takes the place of Dir.
+	Bundle string `toml:"bundle"`
+	// BundleKeyFile holds the public key that verifies Bundle.
+	BundleKeyFile string `toml:"bundle_key_file"`
+}
+
+// Audit says how long records are kept. Zero is for ever.
+type Audit struct {
+	KeepReads   Duration `toml:"keep_reads"`
+	KeepChanges Duration `toml:"keep_changes"`
+}
+
+// Console says how guests' consoles are served.
+type Console struct {
+	// NoVNCDir is where noVNC is installed.
+	NoVNCDir   string   `toml:"novnc_dir"`
+	MaxSession Duration `toml:"max_session"`
 }
 
 // Agent is one caller of /mcp.
@@ -49,6 +66,8 @@ type Agent struct {
 	Groups      []string `toml:"groups"`
 	Wait        Duration `toml:"wait"`
 	MaxPending  int      `toml:"max_pending"`
+	// CallsPerSecond is zero for no limit.
+	CallsPerSecond float64 `toml:"calls_per_second"`
 	// Elicitation is nil for on.
 	Elicitation *bool `toml:"elicitation"`
 }
@@ -130,29 +149,12 @@ type Notify struct {
 	// URL is a secret because a webhook's address is often its only key.
 	URL   Secret `toml:"url"`
 	Token Secret `toml:"token"`
-	// Format is "text" or "json".
+	// Format is FormatText or FormatJSON.
 	Format string `toml:"format"`
 }
 
-// Duration is a length of time, written like "45s".
-type Duration struct{ time.Duration }
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	d.Duration, err = time.ParseDuration(string(text))
-	return err
-}
-
-// Secret is a credential. It prints as a mask; string(s) is its value.
-type Secret string
-
-func (Secret) String() string { return "[secret]" }
-
-// GoString implements [fmt.GoStringer].
-func (s Secret) GoString() string { return s.String() }
-
-// LogValue implements [slog.LogValuer].
-func (s Secret) LogValue() slog.Value { return slog.StringValue(s.String()) }
-
-// MarshalText implements [encoding.TextMarshaler].
-func (s Secret) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+// The values of [Notify.Format].
+const (
+	FormatText = "text"
+	FormatJSON = "json"
+)
