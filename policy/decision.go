@@ -15,7 +15,7 @@ const (
 // Decision is policy's answer for one input.
 type Decision struct {
 	Effect Effect `json:"effect"`
-	// Rules holds the rules that denied the step, or else those that allowed it.
+	// Rules holds the rules that denied or allowed the step. It is empty for Review.
 	Rules []Rule `json:"rules,omitempty"`
 	// Reviews holds the reviews that were not waived, if the effect is Review.
 	Reviews []Terms `json:"reviews,omitempty"`

@@ -1,0 +1,3 @@
+package interlock
+
+allow contains {"rule": "write", "message": "Nothing is lost or interrupted."} if input.risk == "write"
