@@ -6,7 +6,11 @@
 // subjects, and [Search] finds endpoints by words.
 package pveapi
 
-import "interlock/internal/plan"
+import (
+	"regexp"
+
+	"interlock/internal/plan"
+)
 
 // The major versions of Proxmox VE that the table describes. An older one is
 // taken for Oldest, and a newer one for Newest.
@@ -33,6 +37,7 @@ type Endpoint struct {
 	segments    []string
 	returnsText bool
 	params      func() []Param
+	rule        *rule
 }
 
 // Params returns the endpoint's parameters by name, those in its path too. One
@@ -74,4 +79,6 @@ type Param struct {
 	Pattern string `json:"pattern,omitzero"`
 	// Keys is set for a property string: key=value,key=value.
 	Keys []string `json:"keys,omitempty"`
+
+	pattern *regexp.Regexp
 }
