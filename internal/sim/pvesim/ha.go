@@ -91,9 +91,7 @@ func (s *Server) addHAResource(c *call) (any, error) {
 func (s *Server) updateHAResource(c *call) (any, error) {
 	switch c.text("state") {
 	case "started", "enabled":
-		if !c.guest.Running {
-			s.after(s.haDelay, c.guest.boot)
-		}
+		s.after(s.haDelay, c.guest.ensureRunning)
 	case "stopped", "disabled":
 		s.after(s.haDelay, c.guest.halt)
 	}
