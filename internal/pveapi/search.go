@@ -1,0 +1,240 @@
+package pveapi
+
+import (
+	"cmp"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// How much a word counts, by where an endpoint has it.
+const (
+	inLastSegment = 1.2
+	inPath        = 1.0
+	inHint        = 1.0
+	inAction      = 0.5
+	inParams      = 0.35
+	bySynonym     = 0.85 // a factor on the others
+)
+
+// What else moves a score. A rare word in the path is worth about 5.
+const (
+	rightMethod = 2.5
+	strayPart   = 1.1 // for each part of the path that the query does not mention
+	mereIndex   = 2.5 // for a path that only lists the paths below it
+)
+
+const longestQuery = 512
+
+// entry is an endpoint as the search sees it.
+type entry struct {
+	*Endpoint
+	weights map[string]float64
+	parts   [][]string // the stems of each part of the path that narrows it
+	hints   []string
+	bias    float64
+}
+
+// Search returns at most limit endpoints that fit the words, the best first.
+func Search(query string, limit int) []*Endpoint {
+	query = query[:min(len(query), longestQuery)]
+	entries, terms := index(), termsOf(query)
+	scores := make([]float64, len(entries))
+	for _, t := range terms {
+		t.score(entries, scores)
+	}
+	methods := methodsMeant(terms)
+	var found []int
+	for i, e := range entries {
+		if scores[i] > 0 {
+			scores[i] += e.bias + rightMethod*methods[e.Method] - strayPart*e.strays(terms)
+			found = append(found, i)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
+	best := make([]*Endpoint, min(len(found), max(limit, 0)))
+	for i := range best {
+		best[i] = entries[found[i]].Endpoint
+	}
+	return best
+}
+
+// term is one word of a query, and the stems that may stand for it.
+type term struct {
+	stem     string
+	synonyms []string
+}
+
+func termsOf(query string) []term {
+	var terms []term
+	for _, s := range stems(phrases.Replace(strings.ToLower(query))) {
+		if !slices.ContainsFunc(terms, func(t term) bool { return t.stem == s }) {
+			terms = append(terms, term{s, synonymsOf()[s]})
+		}
+	}
+	return terms
+}
+
+func (t term) matches(stem string) bool { return stem == t.stem || slices.Contains(t.synonyms, stem) }
+
+// score adds the term's worth to each entry's score. The fewer endpoints have a
+// term, the more it is worth.
+func (t term) score(entries []entry, scores []float64) {
+	weights, spread := make([]float64, len(entries)), 0.0
+	for i, e := range entries {
+		weights[i] = e.weights[t.stem]
+		for _, synonym := range t.synonyms {
+			weights[i] = max(weights[i], bySynonym*e.weights[synonym])
+		}
+		spread += weights[i]
+	}
+	rarity := math.Log(1 + float64(len(entries))/(spread+3))
+	if verbs()[t.stem] != nil {
+		rarity /= 2 // it has had its say in the method
+	}
+	for i, weight := range weights {
+		scores[i] += weight * rarity
+	}
+}
+
+// methodsMeant weighs the methods by the query's first verb. Without one, the
+// query is more likely a question than an order.
+func methodsMeant(terms []term) map[string]float64 {
+	for _, t := range terms {
+		if methods := verbs()[t.stem]; methods != nil {
+			return methods
+		}
+	}
+	return map[string]float64{http.MethodGet: 0.4}
+}
+
+// strays counts the parts of the path that the query says nothing of. A hint
+// speaks for the path's last part.
+func (e entry) strays(terms []term) float64 {
+	mentioned := func(stems []string) bool {
+		return slices.ContainsFunc(terms, func(t term) bool { return slices.ContainsFunc(stems, t.matches) })
+	}
+	var strays float64
+	for i, part := range e.parts {
+		switch {
+		case mentioned(part):
+		case mentioned(e.hints) && i == len(e.parts)-1:
+			strays += 0.3
+		default:
+			strays++
+		}
+	}
+	return strays
+}
+
+var index = sync.OnceValue(func() []entry {
+	hinted := map[string][]string{}
+	for pattern, words := range hints {
+		for _, shape := range expand(pattern) {
+			hinted[shape] = append(hinted[shape], stems(words)...)
+		}
+	}
+	entries := make([]entry, len(table()))
+	for i, e := range table() {
+		entries[i] = newEntry(e, hinted[e.shape()])
+	}
+	return entries
+})
+
+func newEntry(e *Endpoint, hints []string) entry {
+	en := entry{Endpoint: e, weights: map[string]float64{}, hints: hints}
+	add := func(weight float64, stems []string) {
+		for _, s := range stems {
+			en.weights[s] = max(en.weights[s], weight)
+		}
+	}
+	at, last := routes(), []string(nil)
+	for i, segment := range e.segments {
+		if _, ok := placeholder(segment); ok {
+			at = at.wild
+			continue
+		}
+		at, last = at.named[segment], stems(segment)
+		switch {
+		case i == 0 && e.under(nodePath) && len(e.segments) > 3 && (e.segments[2] == "qemu" || e.segments[2] == "lxc"):
+			add(inParams, last) // a guest's node is only its address
+		case i == 0 && len(e.segments) > 1 && slices.Contains([]string{"access", "cluster", "nodes"}, segment):
+			add(inPath, last)
+		default:
+			add(inPath, last)
+			en.parts = append(en.parts, last)
+		}
+	}
+	add(inLastSegment, last)
+	add(inHint, hints)
+	add(inAction, stems(string(e.Action)))
+	for _, p := range e.Params() {
+		if !p.InPath {
+			add(inParams, stems(p.Name))
+		}
+	}
+	if e.Method == http.MethodGet && at.named != nil && len(at.endpoints) == 1 && hints == nil {
+		en.bias = -mereIndex
+	}
+	return en
+}
+
+// stems splits text into the stems of its words, less numbers and filler.
+func stems(text string) []string {
+	var stems []string
+	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		if word = strings.TrimRight(word, "0123456789"); len(word) > 1 && !slices.Contains(filler, word) {
+			stems = append(stems, stem(word))
+		}
+	}
+	return stems
+}
+
+// stem makes the forms of a word alike: migrate, migrating and migrations are
+// all "migrat".
+func stem(word string) string {
+	const shortest = 3
+	if slices.Contains(unstemmed, word) {
+		return word
+	}
+	for _, endings := range [][]string{{"ies", "s"}, {"ing", "ion", "ed"}, {"e", "y"}} {
+		for _, ending := range endings {
+			rest, ok := strings.CutSuffix(word, ending)
+			if ok && len(rest) >= shortest && (ending != "s" || !strings.HasSuffix(rest, "s")) {
+				word = rest
+				break
+			}
+		}
+	}
+	if n := len(word); n > shortest && word[n-1] == word[n-2] {
+		return word[:n-1] // stopp(ing)
+	}
+	return word
+}
+
+var synonymsOf = sync.OnceValue(func() map[string][]string {
+	byStem := map[string][]string{}
+	for _, line := range synonyms {
+		words, meanings, oneWay := strings.Cut(line, ">")
+		if !oneWay {
+			meanings = words
+		}
+		for _, s := range stems(words) {
+			byStem[s] = append(byStem[s], stems(meanings)...)
+		}
+	}
+	return byStem
+})
+
+var verbs = sync.OnceValue(func() map[string]map[string]float64 {
+	byStem := map[string]map[string]float64{}
+	for words, methods := range verbMethods {
+		for _, s := range stems(words) {
+			byStem[s] = methods
+		}
+	}
+	return byStem
+})
