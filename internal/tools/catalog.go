@@ -14,6 +14,7 @@ import (
 	"interlock/internal/config"
 	"interlock/internal/fault"
 	"interlock/internal/plan"
+	"interlock/internal/proxmox"
 )
 
 // Definition is what an agent is told about a tool.
@@ -37,25 +38,22 @@ func Definitions() []Definition {
 	return definitions
 }
 
-var all = slices.Concat(insideTools, changeTools)
+var all = slices.Concat(
+	targetTools, clusterTools, guestTools, storageTools, taskTools, metricTools,
+	powerTools, createTools, lifeCycleTools, snapshotTools, backupTools, insideTools, apiTools, changeTools,
+)
 
 // Catalog is the tools, bound to the infrastructure that they look at. It is
 // safe for concurrent use.
 type Catalog struct {
-	config   *config.Config
-	clusters []string
-	hosts    []string
-	tools    map[string]*tool
+	config *config.Config
+	views  proxmox.Views
+	tools  map[string]*tool
 }
 
-// New returns the catalog for a configuration.
-func New(cfg *config.Config) *Catalog {
-	c := &Catalog{
-		config:   cfg,
-		clusters: slices.Sorted(maps.Keys(cfg.Proxmox)),
-		hosts:    slices.Sorted(maps.Keys(cfg.SSH)),
-		tools:    make(map[string]*tool, len(all)),
-	}
+// New returns the catalog for a configuration and the views of its clusters.
+func New(cfg *config.Config, views proxmox.Views) *Catalog {
+	c := &Catalog{config: cfg, views: views, tools: make(map[string]*tool, len(all))}
 	for _, t := range all {
 		c.tools[t.Name] = t
 	}

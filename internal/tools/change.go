@@ -18,7 +18,7 @@ var changeTools = []*tool{
 		Description: "Ask once for a job of several calls, instead of one approval each. Steps run in order and stop at the " +
 			"first failure or non-zero exit. A step may name a guest that an earlier one creates with new_vmid. " +
 			"Returns each step's status and result.",
-	}, func(_ *Catalog, args *submitChange, call *plan.Call) {
+	}, func(args *submitChange, call *plan.Call) {
 		call.Change, call.Drafts = true, args.drafts
 	}),
 }

@@ -103,7 +103,7 @@ type guestExec struct {
 
 func (a *guestExec) prepare(c *Catalog) error { return cmp.Or(a.check(), a.oneGuest.prepare(c)) }
 
-func (a *guestExec) build(context.Context, *Catalog, plan.Scope) (plan.Operation, error) {
+func (a *guestExec) build(context.Context, plan.Scope) (plan.Operation, error) {
 	return a.at(plan.Place{Cluster: a.Cluster, VMID: a.VMID}), nil
 }
 
@@ -115,7 +115,7 @@ type sshExec struct {
 
 func (a *sshExec) prepare(c *Catalog) error { return cmp.Or(a.check(), c.checkHost(a.Host)) }
 
-func (a *sshExec) build(context.Context, *Catalog, plan.Scope) (plan.Operation, error) {
+func (a *sshExec) build(context.Context, plan.Scope) (plan.Operation, error) {
 	return a.at(plan.Place{Host: a.Host, Address: a.Address}), nil
 }
 
@@ -143,7 +143,7 @@ func (a *readFile) file() *plan.File {
 	return &plan.File{Host: a.Host, Cluster: a.Cluster, VMID: a.VMID, Path: a.Path}
 }
 
-func (a *readFile) build(context.Context, *Catalog, plan.Scope) (plan.Operation, error) {
+func (a *readFile) build(context.Context, plan.Scope) (plan.Operation, error) {
 	return plan.Operation{File: a.file()}, nil
 }
 
@@ -152,7 +152,7 @@ type writeFile struct {
 	Content string `json:"content" about:"The whole new text." min:"0" max:"1048576"`
 }
 
-func (a *writeFile) build(context.Context, *Catalog, plan.Scope) (plan.Operation, error) {
+func (a *writeFile) build(context.Context, plan.Scope) (plan.Operation, error) {
 	file, content := a.file(), []byte(a.Content)
 	file.Write, file.Content = true, plan.DigestOf(content)
 	return plan.Operation{File: file, Sealed: plan.Sealed{Input: content}}, nil
@@ -160,6 +160,6 @@ func (a *writeFile) build(context.Context, *Catalog, plan.Scope) (plan.Operation
 
 type openConsole struct{ oneGuest }
 
-func (a *openConsole) build(context.Context, *Catalog, plan.Scope) (plan.Operation, error) {
-	return plan.Operation{Console: new(a.id())}, nil
+func (a *openConsole) build(context.Context, plan.Scope) (plan.Operation, error) {
+	return plan.Operation{Console: &plan.GuestID{Cluster: a.Cluster, VMID: a.VMID}}, nil
 }

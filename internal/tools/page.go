@@ -65,8 +65,8 @@ type list[Row any] struct {
 	Items      []Row    `json:"items"`
 	Total      int      `json:"total"`
 	NextCursor position `json:"next_cursor,omitzero"`
-	// Unanswered names the nodes whose part of the list is missing.
-	Unanswered []string `json:"unanswered_nodes,omitempty"`
+	// Missing says which parts of the list could not be read, and why.
+	Missing []string `json:"missing,omitempty"`
 
 	// positionOf is set if the page may be cut to fit [pageBytes].
 	positionOf func(index int) position

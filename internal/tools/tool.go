@@ -33,13 +33,13 @@ type preparer[A any] interface {
 type question[A, R any] interface {
 	preparer[A]
 	subject() plan.Target
-	answer(context.Context, *Catalog) (R, error)
+	answer(context.Context) (R, error)
 }
 
 // order is the arguments of a tool that builds one operation.
 type order[A any] interface {
 	preparer[A]
-	build(context.Context, *Catalog, plan.Scope) (plan.Operation, error)
+	build(context.Context, plan.Scope) (plan.Operation, error)
 }
 
 // withIntent adds the arguments that every tool takes that may need approval.
@@ -73,7 +73,10 @@ func look[A, R any, P question[A, R]](d Definition) *tool {
 		if err != nil {
 			return nil, err
 		}
-		result, err := P(&args).answer(ctx, c)
+		if err := P(&args).prepare(c); err != nil {
+			return nil, err
+		}
+		result, err := P(&args).answer(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -84,14 +87,11 @@ func look[A, R any, P question[A, R]](d Definition) *tool {
 
 // act makes a tool whose plan is one step.
 func act[A any, P order[A]](d Definition) *tool {
-	return propose[A, P](d, func(c *Catalog, args P, call *plan.Call) {
-		build := func(ctx context.Context, scope plan.Scope) (plan.Operation, error) { return args.build(ctx, c, scope) }
-		call.Drafts = []plan.Draft{{Build: build}}
-	})
+	return propose[A, P](d, func(args P, call *plan.Call) { call.Drafts = []plan.Draft{{Build: args.build}} })
 }
 
 // propose makes a tool that may need approval. Draft gives its call the steps.
-func propose[A any, P preparer[A]](d Definition, draft func(*Catalog, P, *plan.Call)) *tool {
+func propose[A any, P preparer[A]](d Definition, draft func(P, *plan.Call)) *tool {
 	parser := arguments.For[withIntent[A]]()
 	d.Input = parser.Schema
 	if d.Result == nil {
@@ -107,7 +107,7 @@ func propose[A any, P preparer[A]](d Definition, draft func(*Catalog, P, *plan.C
 			return plan.Call{}, err
 		}
 		call := plan.Call{Tool: d.Name, Reason: given.Reason, DryRun: given.DryRun, Again: given.Again, Arguments: canonical}
-		draft(c, &given.Args, &call)
+		draft(&given.Args, &call)
 		return call, nil
 	}}
 }

@@ -1,0 +1,92 @@
+package tools
+
+import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"interlock/internal/plan"
+	"interlock/internal/proxmox"
+)
+
+// settings are Proxmox's own configuration keys, with values as people write
+// them. Whether a key exists, and what it risks, is for inspection to say.
+type settings map[string]jsontext.Value
+
+// notSettings are parameters that would change what the request is about.
+var notSettings = []string{"vmid", "node", "delete"}
+
+// prepare rewrites the values as Proxmox wants them.
+func (s settings) prepare() error {
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		value := s[key]
+		switch kind := value.Kind(); {
+		case slices.Contains(notSettings, key):
+			return invalid(`Argument "set.%s" is not a setting.`, key)
+		case kind == 'n' || kind == '{':
+			return invalid(`Argument %.80q must be a string, a number or a boolean. To remove a setting, use update_guest's "unset".`, "set."+key)
+		}
+		rewritten, err := rewrite(key, value)
+		if err != nil {
+			return invalid("Argument %.80q %v.", "set."+key, err)
+		}
+		s[key] = rewritten
+	}
+	return nil
+}
+
+func rewrite(key string, value jsontext.Value) (jsontext.Value, error) {
+	var rewritten string
+	switch key {
+	case "tags":
+		rewritten = strings.Join(proxmox.Texts(value), ";")
+	case "ssh-public-keys":
+		rewritten = strings.Join(proxmox.Texts(value), "\n")
+	case "sshkeys":
+		rewritten = encodeSSHKeys(strings.Join(proxmox.Texts(value), "\n"))
+	case "memory", "balloon", "swap":
+		return inMebibytes(value)
+	default:
+		return value, nil
+	}
+	return json.Marshal(rewritten)
+}
+
+// encodeSSHKeys percent-encodes keys, as Proxmox wants with no plus signs. Every
+// key has a space in it, so text without one is encoded already.
+func encodeSSHKeys(keys string) string {
+	if !strings.Contains(keys, " ") {
+		return keys
+	}
+	return strings.ReplaceAll(url.QueryEscape(keys), "+", "%20")
+}
+
+// inMebibytes converts a size with a unit. Any other value is Proxmox's own form.
+func inMebibytes(value jsontext.Value) (jsontext.Value, error) {
+	written := proxmox.Text(value)
+	if value.Kind() != '"' || strings.Contains(written, "=") || strings.Trim(written, "0123456789") == "" {
+		return value, nil
+	}
+	var amount size
+	err := amount.UnmarshalText([]byte(written))
+	return number(amount.mebibytes()), err
+}
+
+// over returns the parameters with the settings laid over them.
+func (s settings) over(params plan.Params, t plan.GuestType) plan.Params {
+	for key, value := range s {
+		params[settingKey(key, t)] = value
+	}
+	return params
+}
+
+// settingKey lets a guest's name be "name", whatever its type.
+func settingKey(key string, t plan.GuestType) string {
+	if key == "name" {
+		return nameKey(t)
+	}
+	return key
+}
