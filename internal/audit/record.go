@@ -1,0 +1,78 @@
+// Package audit defines the records of the audit trail, and the hash chain
+// that binds each to all before it.
+package audit
+
+import (
+	"time"
+
+	"interlock/internal/approval"
+	"interlock/internal/fault"
+	"interlock/internal/plan"
+	"interlock/policy"
+)
+
+// Kind says what a record tells of.
+type Kind string
+
+// The kinds of record.
+const (
+	Call     Kind = "call"     // an agent called a tool; with the plan and the decisions
+	Repeat   Kind = "repeat"   // a call was answered with an earlier request
+	Vote     Kind = "vote"     // a person approved or rejected
+	Confirm  Kind = "confirm"  // the agent's client confirmed
+	Cancel   Kind = "cancel"   // the agent withdrew a request
+	Start    Kind = "start"    // a step is about to be sent; with the decisions of its re-check
+	Finish   Kind = "finish"   // a step ended
+	End      Kind = "end"      // a request ended
+	Grant    Kind = "grant"    // approvers gave a grant
+	Revoke   Kind = "revoke"   // a person revoked one
+	Freeze   Kind = "freeze"   // a person stopped changes
+	Unfreeze Kind = "unfreeze" // an admin let them go on
+	SignIn   Kind = "sign_in"  // a person signed in to the page
+	Reload   Kind = "reload"   // a policy and a set of agents and people came into force
+)
+
+// Record is one line of the trail. It holds no secret parameter, stdin, file
+// content or output.
+type Record struct {
+	// Seq and Hash are given by the chain.
+	Seq  uint64    `json:"seq,omitzero"`
+	Time time.Time `json:"time"`
+	Kind Kind      `json:"kind"`
+
+	Agent  string `json:"agent,omitzero"`
+	Person string `json:"person,omitzero"`
+	// Groups are the person's at the time. An agent's are in the policy input.
+	Groups  []string         `json:"groups,omitempty"`
+	Channel approval.Channel `json:"channel,omitzero"`
+
+	Request string `json:"request,omitzero"`
+	Tool    string `json:"tool,omitzero"`
+	// Status is the request's afterwards, or the step's in a Finish record.
+	Status approval.Status `json:"status,omitzero"`
+	DryRun bool            `json:"dry_run,omitzero"`
+	// Harmless is set if nothing was to be changed.
+	Harmless bool `json:"harmless,omitzero"`
+
+	Plan       []plan.Step `json:"plan,omitempty"`
+	Revision   string      `json:"revision,omitzero"`
+	Judgements []Judgement `json:"judgements,omitempty"`
+	Grants     []string    `json:"grants,omitempty"`
+
+	Ballot approval.Ballot `json:"ballot,omitzero"`
+	// Step counts from 1.
+	Step    int              `json:"step,omitzero"`
+	Outcome approval.Outcome `json:"outcome,omitzero"`
+	Error   *fault.Error     `json:"error,omitzero"`
+	Note    string           `json:"note,omitzero"`
+
+	Hash string `json:"hash,omitzero"`
+}
+
+// Judgement is one question to policy, and its answer.
+type Judgement struct {
+	// Step counts from 1.
+	Step     int             `json:"step"`
+	Input    policy.Input    `json:"input"`
+	Decision policy.Decision `json:"decision"`
+}
