@@ -52,6 +52,8 @@ type Request struct {
 	Tool    string `json:"tool"`
 	// Reason is in the agent's own words.
 	Reason string `json:"reason,omitzero"`
+	// LateReason is what the agent's client answered when asked for the missing reason.
+	LateReason string `json:"late_reason,omitzero"`
 	// Change is set for submit_change.
 	Change bool   `json:"change,omitzero"`
 	Steps  []Step `json:"steps"`
@@ -65,6 +67,8 @@ type Request struct {
 	ConfirmedInClient bool `json:"confirmed_in_client,omitzero"`
 	// Grants names the grants that stood in for votes.
 	Grants []string `json:"grants,omitempty"`
+	// GrantRevokedBy is the person who ended the grant that this request's votes gave.
+	GrantRevokedBy string `json:"grant_revoked_by,omitzero"`
 	// Error says why it ended, unless it is Done.
 	Error *fault.Error `json:"error,omitzero"`
 
@@ -81,8 +85,9 @@ type Request struct {
 	Fingerprint string `json:"fingerprint,omitzero"`
 	// RecentChanges is the count that policy saw, which it is shown again at the re-check.
 	RecentChanges int `json:"recent_changes,omitzero"`
-	// Elicited is set once the agent's client has been asked anything about it.
+	// Elicited is set once the agent's client has been asked about it, and Heard once it has answered.
 	Elicited bool `json:"elicited,omitzero"`
+	Heard    bool `json:"heard,omitzero"`
 	// Withdrawn is set if the agent cancelled while a step ran. No other will start.
 	Withdrawn bool `json:"withdrawn,omitzero"`
 	// Runner is the daemon process that claimed its latest step.
@@ -120,7 +125,8 @@ type Outcome struct {
 	Data       plan.Digest `json:"data,omitzero"`
 }
 
-func outcomeOf(result plan.Result) Outcome {
+// OutcomeOf returns the outcome of a result.
+func OutcomeOf(result plan.Result) Outcome {
 	outcome := Outcome{UPID: result.UPID, ExitStatus: result.ExitStatus}
 	if out := result.Output; out != nil {
 		outcome.ExitCode, outcome.Signal = out.ExitCode, out.Signal

@@ -93,7 +93,7 @@ func (r *Request) Claim(i int, runner string, now time.Time) bool {
 // Finish notes how a claimed step ended. The last step, or a failed one, ends the request.
 func (r *Request) Finish(i int, result plan.Result, failure *fault.Error, now time.Time) {
 	step := &r.Steps[i]
-	step.Result, step.Outcome, step.Error, step.EndedAt = result, outcomeOf(result), failure, now
+	step.Result, step.Outcome, step.Error, step.EndedAt = result, OutcomeOf(result), failure, now
 	step.Status = StatusOf(failure)
 	switch {
 	case failure != nil || i == len(r.Steps)-1:

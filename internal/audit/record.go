@@ -16,20 +16,21 @@ type Kind string
 
 // The kinds of record.
 const (
-	Call     Kind = "call"     // an agent called a tool; with the plan and the decisions
-	Repeat   Kind = "repeat"   // a call was answered with an earlier request
-	Vote     Kind = "vote"     // a person approved or rejected
-	Confirm  Kind = "confirm"  // the agent's client confirmed
-	Cancel   Kind = "cancel"   // the agent withdrew a request
-	Start    Kind = "start"    // a step is about to be sent; with the decisions of its re-check
-	Finish   Kind = "finish"   // a step ended
-	End      Kind = "end"      // a request ended
-	Grant    Kind = "grant"    // approvers gave a grant
-	Revoke   Kind = "revoke"   // a person revoked one
-	Freeze   Kind = "freeze"   // a person stopped changes
-	Unfreeze Kind = "unfreeze" // an admin let them go on
-	SignIn   Kind = "sign_in"  // a person signed in to the page
-	Reload   Kind = "reload"   // a policy and a set of agents and people came into force
+	Call        Kind = "call"        // an agent called a tool; with the plan and the decisions
+	Repeat      Kind = "repeat"      // a call was answered with an earlier request
+	Vote        Kind = "vote"        // a person approved or rejected
+	Elicitation Kind = "elicitation" // the agent's client gave a reason, or confirmed
+	Cancel      Kind = "cancel"      // the agent withdrew a request
+	Start       Kind = "start"       // a step is about to be sent; with the decisions of its re-check
+	Recheck     Kind = "recheck"     // the re-check kept a step from being sent
+	Finish      Kind = "finish"      // a step ended
+	End         Kind = "end"         // a request ended
+	Grant       Kind = "grant"       // approvers gave a grant
+	Revoke      Kind = "revoke"      // a person revoked one
+	Freeze      Kind = "freeze"      // a person stopped changes
+	Unfreeze    Kind = "unfreeze"    // an admin let them go on
+	SignIn      Kind = "sign_in"     // a person signed in to the page
+	Reload      Kind = "reload"      // a policy and a set of agents and people came into force
 )
 
 // Record is one line of the trail. It holds no secret parameter, stdin, file
@@ -60,6 +61,8 @@ type Record struct {
 	Grants     []string    `json:"grants,omitempty"`
 
 	Ballot approval.Ballot `json:"ballot,omitzero"`
+	// Confirmed is the word of the agent's client, and no person's.
+	Confirmed bool `json:"confirmed,omitzero"`
 	// Step counts from 1.
 	Step    int              `json:"step,omitzero"`
 	Outcome approval.Outcome `json:"outcome,omitzero"`

@@ -1,0 +1,179 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"interlock/internal/approval"
+	"interlock/internal/audit"
+	"interlock/internal/identity"
+	"interlock/internal/store"
+)
+
+// This file holds what an agent may do with its own requests. None of it is a vote.
+
+// progressEvery is the longest that a waiting agent goes without news.
+const progressEvery = 5 * time.Second
+
+// attendedUntil allows for the pause between one wait and the next.
+func attendedUntil(agent identity.Agent, now time.Time) time.Time {
+	return now.Add(agent.Wait + 30*time.Second)
+}
+
+// Wait returns the agent's request, with its results, once it has ended or the
+// time is up. Until then it calls news at once, on each change and every few seconds.
+func (g *Gate) Wait(ctx context.Context, agent identity.Agent, id string, until time.Time, news func(*approval.Request)) (*approval.Request, error) {
+	changed, stop := g.store.Watch(id)
+	defer stop()
+	timeUp, tick := time.After(time.Until(until)), time.Tick(progressEvery)
+	r, err := g.own(agent, id)
+	for waiting := true; waiting && err == nil && r.Status.Open(); {
+		news(r)
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-timeUp:
+			waiting = false
+		case <-changed:
+		case <-tick:
+			if _, known := g.directory.Agent(agent.Name); known {
+				continue
+			}
+		}
+		r, err = g.own(agent, id)
+	}
+	if err == nil && ctx.Err() == nil {
+		g.noteDelivery(r)
+	}
+	return r, err
+}
+
+// own returns one of the agent's requests. Another's does not exist for it.
+func (g *Gate) own(agent identity.Agent, id string) (*approval.Request, error) {
+	r, err := g.load(id, (*store.Tx).LoadResults)
+	if _, known := g.directory.Agent(agent.Name); err == nil && (!known || r.Agent != agent.Name) {
+		return nil, notFound()
+	}
+	return r, err
+}
+
+// noteDelivery starts the time in which a repeat still gets this outcome. The
+// reply does not wait for it: if it is lost, that time is only longer.
+func (g *Gate) noteDelivery(r *approval.Request) {
+	if r.Status != approval.Done && r.Status != approval.Unknown || r.Harmless() || !r.DeliveredAt.IsZero() {
+		return
+	}
+	id := r.ID
+	g.store.Begin(func(tx *store.Tx) error {
+		if r := tx.Request(id); r != nil && r.DeliveredAt.IsZero() {
+			r.DeliveredAt = tx.Now
+			tx.SaveQuietly(r)
+		}
+		return nil
+	})
+}
+
+// Attend records that the agent has come back for a request, and returns it.
+func (g *Gate) Attend(agent identity.Agent, tool, id string) (r *approval.Request, err error) {
+	if err := g.throttle(agent); err != nil {
+		return nil, err
+	}
+	err = g.store.Update(func(tx *store.Tx) error {
+		if r = tx.Request(id); r == nil || r.Agent != agent.Name {
+			return notFound()
+		}
+		tx.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Request: id, Status: r.Status, Harmless: true})
+		if !r.Status.Open() {
+			return nil
+		}
+		hadLeft := !r.Attended(tx.Now)
+		if r.AttendedUntil = attendedUntil(agent, tx.Now); hadLeft {
+			tx.SaveRequest(r, r.Status)
+		} else {
+			tx.SaveQuietly(r)
+		}
+		return nil
+	})
+	return r, err
+}
+
+// List records that the agent looked, and returns a page of its own requests.
+func (g *Gate) List(agent identity.Agent, tool string, filter store.Filter, limit int) (Page, error) {
+	if err := g.throttle(agent); err != nil {
+		return Page{}, err
+	}
+	if err := <-g.store.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Status: approval.Done, Harmless: true}); err != nil {
+		return Page{}, err
+	}
+	filter.Agent, filter.Routine = agent.Name, true
+	return g.Requests(filter, limit)
+}
+
+// Cancel withdraws whatever of the agent's request has not been sent.
+func (g *Gate) Cancel(agent identity.Agent, id string) (*approval.Request, error) {
+	return g.updateOwn(agent, id, func(tx *store.Tx, r *approval.Request) error {
+		err := r.Cancel(tx.Now)
+		tx.Record(about(r, audit.Cancel))
+		return err
+	})
+}
+
+var errNoChange = errors.New("nothing to change")
+
+// Elicit reports whether the agent's client may be asked about a request. It
+// says yes once at most, and only while the request is pending.
+func (g *Gate) Elicit(agent identity.Agent, id string) bool {
+	_, err := g.updateOwn(agent, id, func(_ *store.Tx, r *approval.Request) error {
+		if r.Elicited || r.Status != approval.Pending {
+			return errNoChange
+		}
+		r.Elicited = true
+		return nil
+	})
+	return err == nil
+}
+
+// Elicited is what an agent's client answered to a form.
+type Elicited struct {
+	// Reason is shown to approvers if the agent gave none. Policy is not told.
+	Reason string
+	// Confirmed satisfies the reviews that set confirm_in_client, and no others.
+	Confirmed bool
+}
+
+// Hear takes the client's answer to the one elicitation of a request, once.
+func (g *Gate) Hear(agent identity.Agent, id string, answer Elicited) error {
+	r, err := g.updateOwn(agent, id, func(tx *store.Tx, r *approval.Request) error {
+		if !r.Elicited || r.Heard || r.Status != approval.Pending {
+			return errNoChange
+		}
+		r.Heard = true
+		if r.Reason == "" {
+			r.LateReason = answer.Reason
+		}
+		confirmed := answer.Confirmed && r.Confirm(g.directory.People(), tx.Now)
+		if confirmed || r.LateReason != "" {
+			record := about(r, audit.Elicitation)
+			record.Note, record.Confirmed = r.LateReason, confirmed
+			tx.Record(record)
+		}
+		return nil
+	})
+	if errors.Is(err, errNoChange) {
+		return nil
+	}
+	if err == nil && r.Status == approval.Running {
+		g.launch(id)
+	}
+	return err
+}
+
+func (g *Gate) updateOwn(agent identity.Agent, id string, change func(*store.Tx, *approval.Request) error) (*approval.Request, error) {
+	return g.update(id, func(tx *store.Tx, r *approval.Request) error {
+		if r.Agent != agent.Name {
+			return notFound()
+		}
+		return change(tx, r)
+	})
+}
