@@ -1,7 +1,11 @@
 package inspect
 
 import (
-	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"interlock/internal/plan"
 	"interlock/internal/proxmox"
@@ -14,43 +18,107 @@ type Guest struct {
 	Config proxmox.Config
 	// Planned is set if an earlier step creates the guest.
 	Planned bool
+
+	// home is where the guest can be read today, unless it is planned.
+	home    proxmox.Ref
+	uptime  time.Duration
+	lineage proxmox.Lineage
+
+	// unsure holds the aspects that earlier steps change in ways that cannot be
+	// foretold exactly. No step is bound to, or refused for, one of those.
+	unsure map[aspect]bool
+	// taken holds the snapshots that earlier steps take, and dropped those that they delete.
+	taken    []plannedSnapshot
+	dropped  []string
+	backedUp bool
 }
+
+// aspect is one thing that a step can be bound to.
+type aspect string
+
+const (
+	aspectIdentity   aspect = "identity"
+	aspectGeneration aspect = "generation"
+	aspectNode       aspect = "node"
+	aspectTags       aspect = "tags"
+	aspectPool       aspect = "pool"
+	aspectDisks      aspect = "disks"
+	aspectProtection aspect = "protection"
+	aspectStatus     aspect = "status"
+	aspectSettings   aspect = "settings"
+	aspectSnapshots  aspect = "snapshots"
+)
+
+func aspectSetting(key string) aspect { return aspect("setting " + key) }
 
 // Ref returns where the guest is.
 func (g *Guest) Ref() proxmox.Ref { return proxmox.Ref{Node: g.Node, Type: g.Type, VMID: g.VMID} }
 
 // Preconditions returns what must still be true of the guest when a step runs.
-func (g *Guest) Preconditions() []plan.Fact { return nil }
-
-// Impact returns what an approver should know of the guest, whatever the step.
-func (g *Guest) Impact() []plan.Fact { return nil }
-
-// LookUp reads a guest afresh, and applies the scope's earlier steps to it.
-func LookUp(ctx context.Context, view *proxmox.View, vmid int, scope plan.Scope) (*Guest, error) {
-	panic("pending")
+func (g *Guest) Preconditions() []plan.Fact {
+	var facts []plan.Fact
+	bind := func(a aspect, value string) {
+		if !g.unsure[a] {
+			facts = append(facts, g.fact(a, value))
+		}
+	}
+	bind(aspectIdentity, g.Identity)
+	bind(aspectGeneration, g.lineage.Generation)
+	bind(aspectNode, g.Node)
+	bind(aspectTags, strings.Join(normalTags(g.Tags), ";"))
+	bind(aspectPool, g.Pool)
+	bind(aspectDisks, listDisks(g.Config.Disks()))
+	bind(aspectProtection, strconv.FormatBool(g.Protection))
+	if g.Status == proxmox.Stopped { // one that stops meanwhile only has less to lose
+		bind(aspectStatus, g.Status)
+	}
+	return facts
 }
 
-// Locate says where a guest will be after the scope's earlier steps. It uses
-// the inventory alone, which is enough to build a request.
-func Locate(ctx context.Context, view *proxmox.View, vmid int, scope plan.Scope) (proxmox.Ref, error) {
-	panic("pending")
+func (g *Guest) fact(a aspect, value string) plan.Fact {
+	return plan.Fact{Name: fmt.Sprintf("guest %d's %s", g.VMID, a), Value: value}
 }
 
-// FreeVMID returns a VMID that no guest has, no open request has reserved and
-// no earlier step takes.
-func FreeVMID(ctx context.Context, view *proxmox.View, scope plan.Scope) (int, error) {
-	panic("pending")
+// is reports whether the guest is sure to have that status.
+func (g *Guest) is(status string) bool { return g.Status == status && !g.unsure[aspectStatus] }
+
+func (g *Guest) blur(aspects ...aspect) {
+	if g.unsure == nil {
+		g.unsure = map[aspect]bool{}
+	}
+	for _, a := range aspects {
+		g.unsure[a] = true
+	}
 }
 
-// NodeTarget returns a node as policy judges it.
-func NodeTarget(ctx context.Context, view *proxmox.View, node string, scope plan.Scope) (plan.Target, error) {
-	panic("pending")
+// sureOf reports whether a setting will be exactly as it is in Config.
+func (g *Guest) sureOf(key string) bool {
+	// Proxmox renumbers unused disks and extends the boot order by itself.
+	followsDisks := proxmox.IsDiskKey(key) || key == "boot"
+	return !g.unsure[aspectSettings] && !g.unsure[aspectSetting(key)] && (!followsDisks || !g.unsure[aspectDisks])
 }
 
-func (i *Inspector) query(context.Context, plan.Operation) (plan.Step, error) { panic("pending") }
-func (i *Inspector) api(context.Context, plan.Operation, plan.Scope) (plan.Step, error) {
-	panic("pending")
+// derive brings the target's facts into line with the configuration.
+func (g *Guest) derive(view *proxmox.View) {
+	g.Name, g.Protection = g.Config.Name(), g.Config.On("protection")
+	g.Tags = union(g.Config.Tags(), view.Tags())
 }
-func (i *Inspector) console(context.Context, plan.Operation, plan.Scope) (plan.Step, error) {
-	panic("pending")
+
+func listDisks(disks []proxmox.Disk) string {
+	var items []string
+	for _, disk := range disks {
+		items = append(items, strings.TrimSpace(disk.Key+" "+disk.Volume+" "+disk.Size))
+	}
+	return strings.Join(items, ", ")
+}
+
+// normalTags returns tags as Proxmox stores them by default.
+func normalTags(tags []string) []string {
+	return union(proxmox.Split(strings.ToLower(strings.Join(tags, ";"))))
+}
+
+func union[T int | string](lists ...[]T) []T {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return slices.Compact(all)
 }

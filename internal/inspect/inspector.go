@@ -28,7 +28,7 @@ func New(views proxmox.Views, hosts *ssh.Hosts) *Inspector {
 func (i *Inspector) Inspect(ctx context.Context, op plan.Operation, scope plan.Scope) (plan.Step, error) {
 	switch {
 	case op.Query != nil:
-		return i.query(ctx, op)
+		return i.query(ctx, op, scope)
 	case op.API != nil:
 		return i.api(ctx, op, scope)
 	case op.Command != nil:

@@ -1,0 +1,78 @@
+package inspect
+
+import (
+	"context"
+
+	"interlock/internal/plan"
+	"interlock/internal/proxmox"
+)
+
+var readActions = map[plan.Kind]plan.Action{
+	plan.KindCluster: plan.ClusterRead,
+	plan.KindNode:    plan.NodeRead,
+	plan.KindStorage: plan.StorageRead,
+	plan.KindGuest:   plan.GuestRead,
+}
+
+// query is the hot path: it makes no request but the shared inventory's.
+func (i *Inspector) query(ctx context.Context, op plan.Operation, scope plan.Scope) (plan.Step, error) {
+	target, err := i.queryTarget(ctx, op.Query.Subject, scope)
+	if err != nil {
+		return plan.Step{}, err
+	}
+	return plan.Step{
+		Summary: "Run " + op.Query.Name + " on " + target.String(),
+		Action:  readActions[target.Kind], Risk: plan.Read, Targets: []plan.Target{target}, Operation: op,
+	}, nil
+}
+
+func (i *Inspector) queryTarget(ctx context.Context, subject plan.Target, scope plan.Scope) (plan.Target, error) {
+	if subject.Kind == plan.KindCluster && subject.Cluster == "" {
+		return plan.Target{Kind: plan.KindCluster}, nil
+	}
+	view, err := i.views.View(subject.Cluster)
+	if err != nil {
+		return plan.Target{}, err
+	}
+	if subject.Kind == plan.KindCluster {
+		return clusterTarget(view), nil
+	}
+	s, err := newSurvey(ctx, view, scope, false)
+	if err != nil {
+		return plan.Target{}, err
+	}
+	switch subject.Kind {
+	case plan.KindGuest:
+		guest, err := s.guest(ctx, subject.VMID)
+		if err != nil {
+			return plan.Target{}, err
+		}
+		return guest.Target, nil
+	case plan.KindStorage:
+		_, err := s.inventory.Storage(subject.Node, subject.Name)
+		return storageTarget(view, subject.Node, subject.Name), err
+	default:
+		return s.nodeTarget(ctx, subject.Node)
+	}
+}
+
+func (i *Inspector) console(ctx context.Context, op plan.Operation, scope plan.Scope) (plan.Step, error) {
+	view, err := i.views.View(op.Console.Cluster)
+	if err != nil {
+		return plan.Step{}, err
+	}
+	guest, err := LookUp(ctx, view, op.Console.VMID, scope)
+	if err != nil {
+		return plan.Step{}, err
+	}
+	if guest.is(proxmox.Stopped) {
+		return plan.Step{}, notRunning(guest)
+	}
+	return plan.Step{
+		Summary: "Open the console of " + guest.String(),
+		Action:  plan.GuestConsole, Risk: plan.Access, Targets: []plan.Target{guest.Target},
+		Console:       &plan.GuestID{Cluster: view.Name(), VMID: guest.VMID},
+		Preconditions: guest.Preconditions(),
+		Impact:        append(guest.Impact(), plan.Fact{Name: "Policy", Value: "does not see what is typed on a console"}),
+	}, nil
+}
