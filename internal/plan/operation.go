@@ -76,7 +76,8 @@ type SSHRoute struct {
 	Host    string `json:"host"`
 	Address string `json:"address"`
 	User    string `json:"user"`
-	// HostKey is the SHA-256 fingerprint of the only key that is accepted.
+	// HostKey is the SHA-256 fingerprint of the only key that is accepted. If
+	// known_hosts has several keys or authorities for the host, spaces part them.
 	HostKey string `json:"host_key"`
 	// Via lists the jump hosts, the first hop first.
 	Via  []string `json:"via,omitempty"`

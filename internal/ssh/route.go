@@ -48,9 +48,6 @@ type endpoint struct{ address, hostKey string }
 
 // endpoint is the host at its own address, with the keys that are known for it.
 func (h *host) endpoint() (endpoint, error) {
-	if h.Address == "" {
-		return endpoint{}, fault.New(fault.InvalidArgument, "SSH host %s has no address of its own. Give address, inside %v.", h.name, h.Networks)
-	}
 	trust, err := h.trust()
 	if err != nil {
 		return endpoint{}, err
@@ -107,10 +104,7 @@ func (h *host) permit(address string) (string, error) {
 	}
 	withPort := address
 	if ip, err := netip.ParseAddr(address); err == nil {
-		port := "22"
-		if _, own, err := net.SplitHostPort(h.Address); err == nil {
-			port = own
-		}
+		_, port, _ := net.SplitHostPort(h.Address)
 		withPort = net.JoinHostPort(ip.String(), port)
 	}
 	parsed, err := netip.ParseAddrPort(withPort)
