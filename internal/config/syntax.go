@@ -10,8 +10,8 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// quotedInput matches the end of a parser's message where it quotes the file.
-var quotedInput = regexp.MustCompile(`(:| but got| but found| not)? (U\+[0-9A-F]{4}|strconv\.|").*`)
+// quotedInput matches where a parser's message quotes the file, which may be a secret.
+var quotedInput = regexp.MustCompile(`(:| but got)? (U\+[0-9A-F]{4}( '.')?|strconv\..*)`)
 
 // parse reads TOML into plain tables.
 func parse(text []byte) (map[string]any, *Mistake) {
@@ -42,7 +42,7 @@ func syntaxHint(line string) string {
 	case strings.Contains(line, `\`):
 		return "; put text that has a backslash in 'single quotes'"
 	case unquotedText.MatchString(line):
-		return `; text goes in "quotes"`
+		return `; in TOML only numbers, true and false go without "quotes"`
 	}
 	return ""
 }
