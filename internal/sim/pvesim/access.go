@@ -56,7 +56,7 @@ func (s *Server) authorize(path, privilege string) error {
 	if slices.ContainsFunc(strings.Split(privilege, "|"), s.may) {
 		return nil
 	}
-	return &refusal{status: http.StatusForbidden, reason: fmt.Sprintf("Permission check failed (%s, %s)", path, privilege)}
+	return &statusError{status: http.StatusForbidden, reason: fmt.Sprintf("Permission check failed (%s, %s)", path, privilege)}
 }
 
 func (s *Server) may(privilege string) bool { return !s.revoked[privilege] }

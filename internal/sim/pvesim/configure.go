@@ -184,6 +184,8 @@ func (s *Server) resize(c *call) (any, error) {
 		refused = failf("you can't resize a cdrom")
 	case size < current:
 		refused = failf("%s", g.pick("shrinking disks is not supported", "unable to shrink disk size"))
+	case size == current && g.Type == LXC:
+		refused = failf("disk is already at specified size")
 	}
 	return s.run(c, job{kind: "resize", refused: first(g.checkDigest(c.text("digest")), g.checkUnlocked(), refused), work: func(*task) error {
 		g.Config[key] = withProperty(g.Config[key], "size", formatSize(size))

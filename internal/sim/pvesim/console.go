@@ -51,7 +51,7 @@ func (s *Server) vncWebsocket(c *call) (any, error) {
 	waiting, ok := s.consoles[ticket]
 	switch {
 	case !ok || waiting.guest != c.guest || waiting.port != c.text("port"):
-		return nil, &refusal{status: http.StatusUnauthorized, reason: "permission denied - invalid PVEVNC ticket"}
+		return nil, &statusError{status: http.StatusUnauthorized, reason: "permission denied - invalid PVEVNC ticket"}
 	case waiting.via != c.Via || time.Now().After(waiting.expires):
 		return nil, failf("connect to 'localhost:%s' failed: Connection refused", waiting.port)
 	}

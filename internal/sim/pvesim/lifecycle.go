@@ -105,7 +105,7 @@ func (s *Server) restore(c *call, archive string) (any, error) {
 		case old.is("protection"):
 			return nil, failf("unable to restore %s - protection mode enabled", g.label())
 		case old.Running:
-			return nil, failf("unable to restore %s - %s", g.label(), g.pick("VM is running", "can't overwrite running container"))
+			return nil, failf("unable to restore %s - %s", g.label(), g.pick("vm is running", "can't overwrite running container"))
 		case old.checkUnlocked() != nil:
 			return nil, old.checkUnlocked()
 		}
@@ -184,7 +184,7 @@ func (s *Server) checkClone(c *call, g *Guest) error {
 	case !full && c.args.Has("storage"):
 		return failf("parameter 'storage' not allowed for linked clones")
 	case !full && !source.is("template"):
-		return failf("Linked clone feature is not supported for a guest that is no template")
+		return failf("Linked clone feature is not available")
 	case g.Type == LXC && source.Running && !c.args.Has("snapname"):
 		return failf("Full clone of a running container is only possible from a snapshot")
 	case moves && len(s.localDisks(source)) > 0:

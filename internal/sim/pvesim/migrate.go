@@ -23,10 +23,13 @@ func (s *Server) migrationCheck(c *call) (any, error) {
 }
 
 func (s *Server) migrate(c *call) (any, error) {
+	for _, name := range []string{"force", "migration_type", "migration_network"} {
+		if value := c.text(name); value != "" && value != "0" {
+			return nil, badParameter(name, onlyRoot)
+		}
+	}
 	g, target := c.guest, s.node(c.text("target"))
 	switch {
-	case c.flag("force"):
-		return nil, badParameter("force", onlyRoot)
 	case target == c.node:
 		return nil, badParameter("target", "target is local node.")
 	case !s.quorate():

@@ -50,6 +50,17 @@ func whileRunning(verb string, effect func(*Guest)) handler {
 	}
 }
 
+func (s *Server) reboot(c *call) (any, error) {
+	switch g := c.guest; {
+	case g.Paused:
+		return nil, failf("VM is paused - cannot shutdown")
+	case !g.Running:
+		return nil, failf("VM %d not running", g.VMID) // Proxmox says VM of a container too.
+	default:
+		return s.power(c, "reboot", nil, g.boot)
+	}
+}
+
 func (s *Server) suspend(c *call) (any, error) {
 	if c.guestType == QEMU && !c.flag("todisk") {
 		return whileRunning("pause", func(g *Guest) { g.Paused = true })(s, c)

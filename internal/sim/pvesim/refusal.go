@@ -12,8 +12,8 @@ import (
 // statusUnreachable is what a node answers when it cannot reach the next hop.
 const statusUnreachable = 595
 
-// refusal is an error as Proxmox sends it: the message is the reason phrase.
-type refusal struct { //nolint:errname // It is named for what it is on the wire.
+// statusError is an error as Proxmox sends it: the message is the reason phrase.
+type statusError struct {
 	status int
 	reason string
 	errors map[string]string
@@ -21,15 +21,15 @@ type refusal struct { //nolint:errname // It is named for what it is on the wire
 	bare bool
 }
 
-func (r *refusal) Error() string { return r.reason }
+func (r *statusError) Error() string { return r.reason }
 
 // failf is Proxmox's ordinary failure, "not found" included.
 func failf(format string, args ...any) error {
-	return &refusal{status: http.StatusInternalServerError, reason: fmt.Sprintf(format, args...)}
+	return &statusError{status: http.StatusInternalServerError, reason: fmt.Sprintf(format, args...)}
 }
 
 func badParameters(problems map[string]string) error {
-	return &refusal{status: http.StatusBadRequest, reason: "Parameter verification failed.", errors: problems}
+	return &statusError{status: http.StatusBadRequest, reason: "Parameter verification failed.", errors: problems}
 }
 
 func badParameter(name, format string, args ...any) error {
@@ -37,16 +37,16 @@ func badParameter(name, format string, args ...any) error {
 }
 
 func notImplemented(r Request) error {
-	return &refusal{status: http.StatusNotImplemented, reason: fmt.Sprintf("Method '%s' not implemented", r)}
+	return &statusError{status: http.StatusNotImplemented, reason: fmt.Sprintf("Method '%s' not implemented", r)}
 }
 
 func transportRefusal(status int, reason string) error {
-	return &refusal{status: status, reason: reason, bare: true}
+	return &statusError{status: status, reason: reason, bare: true}
 }
 
 // write takes over the connection, since net/http sends only standard reason
 // phrases. Proxmox too closes the connection after an error.
-func (r *refusal) write(w http.ResponseWriter) {
+func (r *statusError) write(w http.ResponseWriter) {
 	var body []byte
 	if !r.bare && r.status < statusUnreachable {
 		answer := object{"data": nil, "message": r.reason + "\n"}

@@ -101,7 +101,7 @@ func HTML(w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) {
 // Status answers with a status line of Proxmox's kind, without acting on the request.
 func Status(code int, reason string) Fault {
 	return func(w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) {
-		(&refusal{status: code, reason: reason}).write(w)
+		(&statusError{status: code, reason: reason}).write(w)
 	}
 }
 

@@ -89,7 +89,7 @@ var endpoints = []struct {
 	{"POST", guestPath + "/status/start", "VM.PowerMgmt", (*Server).start},
 	{"POST", guestPath + "/status/stop", "VM.PowerMgmt", powerOff("stop")},
 	{"POST", guestPath + "/status/shutdown", "VM.PowerMgmt", powerOff("shutdown")},
-	{"POST", guestPath + "/status/reboot", "VM.PowerMgmt", whileRunning("reboot", (*Guest).boot)},
+	{"POST", guestPath + "/status/reboot", "VM.PowerMgmt", (*Server).reboot},
 	{"POST", guestPath + "/status/suspend", "VM.PowerMgmt", (*Server).suspend},
 	{"POST", vmPath + "/status/resume", "VM.PowerMgmt", whileRunning("resume", (*Guest).resume)},
 	{"POST", vmPath + "/status/reset", "VM.PowerMgmt", whileRunning("reset", (*Guest).reset)},

@@ -87,7 +87,7 @@ func (s *Server) receive(via *node, w http.ResponseWriter, r *http.Request) {
 		if failure == nil {
 			failure = s.serve(w, r, request)
 		}
-		if refused, ok := errors.AsType[*refusal](failure); ok {
+		if refused, ok := errors.AsType[*statusError](failure); ok {
 			refused.write(w)
 		} else if failure != nil {
 			panic(http.ErrAbortHandler) // The client has gone.
@@ -135,7 +135,7 @@ func (s *Server) validate(r Request) error {
 		return nil
 	}
 	err := s.schema.check(r)
-	if refused, ok := errors.AsType[*refusal](err); ok {
+	if refused, ok := errors.AsType[*statusError](err); ok {
 		s.change(func() {
 			s.violations = append(s.violations, fmt.Sprintf("%s: %d %s %v", r, refused.status, refused.reason, refused.errors))
 		})
