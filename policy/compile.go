@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,27 +31,50 @@ func compile(sources Sources) (*program, error) {
 	if err != nil {
 		return nil, err
 	}
-	compiler := newCompiler(data).WithStrict(true)
+	if err := sources.checkSets(modules); err != nil {
+		return nil, err
+	}
+	compiler := newCompiler(data).WithStrict(true).WithSchemas(schemas())
 	if compiler.Compile(modules); compiler.Failed() {
-		return nil, sources.problems(compiler.Errors).err()
+		return nil, sources.problems(compiler.Errors, modules).err()
 	}
 	return &program{sources: sources, compiler: compiler, data: data, store: newStore(data)}, nil
 }
 
 // parse hands the files to OPA's loader, so that data lands where OPA puts it.
 func (s Sources) parse() (map[string]*ast.Module, ast.Value, error) {
-	// Problems with data files name them only in their text, so the loader must
-	// see the two roots even when one is empty.
+	// The loader must find both roots, even if one is empty.
 	folder := fstest.MapFS{stockRoot + "/.keep": {}, localRoot + "/.keep": {}}
 	for name, text := range s.Files {
 		folder[name] = &fstest.MapFile{Data: []byte(text)}
 	}
 	loaded, err := loader.NewFileLoader().WithFS(folder).WithProcessAnnotation(true).All([]string{stockRoot, localRoot})
 	if err != nil {
-		return nil, nil, s.problems(err).err()
+		return nil, nil, s.problems(err, nil).err()
 	}
 	data, err := ast.InterfaceToValue(loaded.Documents)
 	return loaded.ParsedModules(), data, err
+}
+
+// checkSets makes sure that the four sets are sets. Most Rego elsewhere makes
+// allow a boolean, which the compiler would only call a conflict.
+func (s Sources) checkSets(modules map[string]*ast.Module) error {
+	var problems Problems
+	for name, module := range modules {
+		for _, rule := range module.Rules {
+			path := module.Package.Path.Extend(rule.Head.Ref())
+			for _, set := range sets {
+				switch {
+				case !path.HasPrefix(root.Append(ast.StringTerm(set))):
+				case isTest(name):
+					problems = append(problems, s.place(rule.Location, Problem{Message: "a test file adds to " + set + ", but test files are no part of the policy"}))
+				case rule.Head.RuleKind() != ast.MultiValue || len(path) > len(root)+1:
+					problems = append(problems, s.place(rule.Location, Problem{Message: fmt.Sprintf(`%s is a set: write %[1]s contains "name" if { ... }`, set)}))
+				}
+			}
+		}
+	}
+	return problems.err()
 }
 
 func newCompiler(data ast.Value) *ast.Compiler {
@@ -82,25 +104,6 @@ var capabilities = sync.OnceValue(func() *ast.Capabilities {
 func isImpure(builtin *ast.Builtin) bool {
 	// OPA does not mark these, though they check expiry against the clock.
 	return builtin.Nondeterministic || strings.HasPrefix(builtin.Name, "crypto.x509.parse_and_verify_certificates")
-}
-
-// problems translates the errors of OPA's loader and compiler.
-func (s Sources) problems(err error) Problems {
-	var problems Problems
-	if several, ok := errors.AsType[loader.Errors](err); ok {
-		for _, err := range several {
-			problems = append(problems, s.problems(err)...)
-		}
-	} else if several, ok := errors.AsType[ast.Errors](err); ok {
-		for _, err := range several {
-			problems = append(problems, s.problems(err)...)
-		}
-	} else if one, ok := errors.AsType[*ast.Error](err); ok {
-		problems = Problems{s.place(one.Location, Problem{Message: one.Message})}
-	} else {
-		problems = Problems{{Message: fmt.Sprint(err)}}
-	}
-	return problems
 }
 
 // rules returns the rules of package interlock that have this name.

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -31,11 +30,12 @@ type Engine struct {
 	revision string
 	query    rego.PreparedEvalQuery
 	limit    time.Duration
+	memo     *memo
 }
 
 func newEngine(p *program) (*Engine, error) {
 	// The query leaves out the sets that no rule adds to, which would be undefined.
-	members := []string{fmt.Sprintf(`"is_read": [flag | flag := %s.is_read]`, root)}
+	members := []string{fmt.Sprintf("%q: [flag | flag := %s.%s]", isReadRule, root, isReadRule)}
 	for _, set := range sets {
 		if len(p.rules(set)) > 0 {
 			members = append(members, fmt.Sprintf("%q: %s.%s", set, root, set))
@@ -48,9 +48,9 @@ func newEngine(p *program) (*Engine, error) {
 		rego.StrictBuiltinErrors(true),
 	).PrepareForEval(context.Background())
 	if err != nil {
-		return nil, p.sources.problems(err).err()
+		return nil, p.sources.problems(err, nil).err()
 	}
-	return &Engine{program: p, revision: p.sources.Revision(), query: query, limit: timeLimit}, nil
+	return &Engine{program: p, revision: p.sources.Revision(), query: query, limit: timeLimit, memo: newMemo(p)}, nil
 }
 
 // Revision is a hash of the policy's sources.
@@ -62,35 +62,26 @@ func (e *Engine) Sources() Sources {
 }
 
 // Groups returns the groups that reviews name literally, in order.
-func (e *Engine) Groups() []string {
-	var groups []string
-	for _, rule := range e.program.rules(reviewSet) {
-		ast.WalkTerms(rule, func(term *ast.Term) bool {
-			if object, ok := term.Value.(ast.Object); ok {
-				for _, key := range []string{"groups", "break_glass"} {
-					var named []string
-					if value := object.Get(ast.StringTerm(key)); value != nil && readGroups(value.Value, &named) == nil {
-						groups = append(groups, named...)
-					}
-				}
-			}
-			return false
-		})
-	}
-	slices.Sort(groups)
-	return slices.Compact(groups)
-}
+func (e *Engine) Groups() []string { return e.program.groups() }
 
 // Judge decides on one step and one of its targets. Unless ctx has ended, an
 // error means that the policy is broken: a rule or a built-in failed, two rules
 // conflict, a value is misshapen, or the rules were too slow. The decision
 // beside an error is Deny.
 func (e *Engine) Judge(ctx context.Context, in Input) (Decision, error) {
+	key, memorable := e.memo.key(in)
+	if decision, ok := e.memo.get(key); memorable && ok {
+		return decision, nil
+	}
 	result, err := e.evaluate(ctx, in)
 	if err != nil {
 		return Decision{Effect: Deny}, err
 	}
-	return result.decide(in), nil
+	decision := result.decide(in)
+	if memorable {
+		e.memo.put(key, decision)
+	}
+	return decision, nil
 }
 
 func (e *Engine) evaluate(ctx context.Context, in Input, options ...rego.EvalOption) (outcome, error) {

@@ -52,7 +52,7 @@ func readEntry(set string, entry ast.Value) (Terms, error) {
 		if err != nil {
 			return Terms{}, err
 		}
-		return terms, checkRequiredTerms(set, entry)
+		return terms, checkRequiredTerms(set, func(name string) bool { return entry.Get(ast.InternedTerm(name)) != nil })
 	case ast.String:
 		terms.Message = string(entry)
 		err := terms.read("rule", entry)
@@ -75,9 +75,9 @@ func checkTermName(set string, key ast.Value) error {
 	return nil
 }
 
-func checkRequiredTerms(set string, entry ast.Object) error {
+func checkRequiredTerms(set string, has func(name string) bool) error {
 	for _, name := range requiredTerms {
-		if entry.Get(ast.InternedTerm(name)) == nil {
+		if !has(name) {
 			return fmt.Errorf("an entry of %s needs %q", set, name)
 		}
 	}

@@ -31,10 +31,15 @@ func Load(options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := program.check(); err != nil {
+		return nil, err
+	}
 	return newEngine(program)
 }
 
-// Compile rebuilds an engine from the [Engine.Sources] of another.
+// Compile rebuilds an engine from the [Engine.Sources] of another. It skips the
+// search for misspelt names, since an old revision may name an action that has
+// since been retired.
 func Compile(sources Sources) (*Engine, error) {
 	program, err := compile(sources)
 	if err != nil {
@@ -75,8 +80,9 @@ func (s Sources) addDir(dir string, keep func(name string) bool) error {
 	case !info.IsDir():
 		return fmt.Errorf("policy folder: %s is not a folder", dir)
 	}
-	if err := s.addFolder(localRoot, os.DirFS(dir), keep); err != nil {
+	err := s.addFolder(localRoot, os.DirFS(dir), keep)
+	if _, named := errors.AsType[Problems](err); err != nil && !named {
 		return fmt.Errorf("policy folder %s: %w", dir, err)
 	}
-	return nil
+	return err
 }

@@ -10,6 +10,9 @@ import (
 	"interlock/internal/plan"
 )
 
+// isReadRule names the rule that says whether a command or file read is proved harmless.
+const isReadRule = "is_read"
+
 // noRule denies what no rule speaks of.
 var noRule = Rule{Rule: "no-rule", Message: "No rule allows this or asks for a review of it, so it is denied."}
 
@@ -28,11 +31,7 @@ func readOutcome(result ast.Object) (outcome, error) {
 		if value == nil {
 			continue
 		}
-		members, ok := value.Value.(ast.Set)
-		if !ok {
-			return outcome{}, fmt.Errorf("%s must be a set, not %s", set, brief(value.Value))
-		}
-		for _, member := range members.Slice() {
+		for _, member := range value.Value.(ast.Set).Slice() {
 			entry, err := readEntry(set, member.Value)
 			if err != nil {
 				return outcome{}, fmt.Errorf("%s contains %s: %w", set, brief(member.Value), err)
@@ -43,7 +42,7 @@ func readOutcome(result ast.Object) (outcome, error) {
 			return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Message, b.Message))
 		})
 	}
-	for _, value := range elements(result.Get(ast.InternedTerm("is_read")).Value) {
+	for _, value := range elements(result.Get(ast.InternedTerm(isReadRule)).Value) {
 		if err := readFlag(value.Value, &o.isRead); err != nil {
 			return outcome{}, fmt.Errorf("is_read must be %w, not %s", err, brief(value.Value))
 		}

@@ -76,6 +76,12 @@ func nearest(name string, valid []string) string {
 	})
 }
 
-func distance(a, b string) int {
-	return levenshtein.ComputeDistance(strings.ToLower(a), strings.ToLower(b))
+// distance counts edits in halves, and an abbreviation as one and a half.
+func distance(written, valid string) int {
+	written, valid = strings.ToLower(written), strings.ToLower(valid)
+	halves := 2 * levenshtein.ComputeDistance(written, valid)
+	if strings.HasPrefix(valid, written) {
+		return min(halves, 3)
+	}
+	return halves
 }

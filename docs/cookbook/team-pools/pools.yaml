@@ -1,0 +1,3 @@
+team_pools:
+  web: [web, web-staging]
+  data: [databases]

@@ -1,0 +1,5 @@
+package interlock_test
+
+import data.interlock.fixture
+
+test_a_write_is_allowed if fixture.decide(fixture.step("guest.start", {})) == {"effect": "allow", "rules": {"write"}}
