@@ -12,7 +12,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	c := connect(t, pvesim.Options{})
 	c.EditGuest(105, func(g *pvesim.Guest) { g.Config["lock"] = "backup" })
 	digests := func() (all string) {
-		for _, path := range strings.Fields("pve1/qemu/100 pve1/qemu/102 pve2/qemu/104 pve1/qemu/105 pve3/qemu/106 pve2/lxc/203") {
+		for path := range strings.FieldsSeq("pve1/qemu/100 pve1/qemu/102 pve2/qemu/104 pve1/qemu/105 pve3/qemu/106 pve2/lxc/203") {
 			all += c.object("GET /nodes/" + path + "/config")["digest"].(string)
 		}
 		return all

@@ -3,7 +3,6 @@ package pvesim
 import (
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"path"
 	"slices"
@@ -109,7 +108,14 @@ func Status(code int, reason string) Fault {
 // applies the fault: After(Drop) loses the answer to a write that ran.
 func After(fault Fault) Fault {
 	return func(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter)) {
-		serve(httptest.NewRecorder())
+		serve(discard{})
 		fault(w, r, serve)
 	}
 }
+
+// discard is an answer that goes nowhere.
+type discard struct{}
+
+func (discard) Header() http.Header         { return http.Header{} }
+func (discard) Write(p []byte) (int, error) { return len(p), nil }
+func (discard) WriteHeader(int)             {}

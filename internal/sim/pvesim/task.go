@@ -110,7 +110,7 @@ func (s *Server) run(c *call, j job) (any, error) {
 	t := s.newTask(c.node.name, j.kind, j.id, TokenID, time.Now())
 	if j.refused != nil {
 		t.close(t.started, j.refused)
-		return t.upid, nil
+		return t.upid, nil //nolint:nilerr // The task fails, not the call.
 	}
 	if j.lock != "" {
 		c.guest.Config["lock"] = j.lock

@@ -11,28 +11,28 @@ import (
 )
 
 // Start starts the sample cluster, as [StartWith] does.
-func Start(t testing.TB) *pvesim.Server {
-	t.Helper()
-	return StartWith(t, pvesim.Options{})
+func Start(tb testing.TB) *pvesim.Server {
+	tb.Helper()
+	return StartWith(tb, pvesim.Options{})
 }
 
 // StartWith starts a cluster that stops with the test. Where Proxmox's schema
 // is among the reference data, a request that breaks it fails the test.
-func StartWith(t testing.TB, opts pvesim.Options) *pvesim.Server {
-	t.Helper()
+func StartWith(tb testing.TB, opts pvesim.Options) *pvesim.Server {
+	tb.Helper()
 	if opts.SchemaFile == "" {
 		opts.SchemaFile = schemaFile(opts.Version)
 	}
 	server, err := pvesim.Start(opts)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		if err := server.Close(); err != nil {
-			t.Error(err)
+			tb.Error(err)
 		}
 		for _, violation := range server.Violations() {
-			t.Errorf("a request broke Proxmox's schema: %s", violation)
+			tb.Errorf("a request broke Proxmox's schema: %s", violation)
 		}
 	})
 	return server
