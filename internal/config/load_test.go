@@ -35,34 +35,34 @@ var (
 )
 
 // enterFolder makes a working folder, and home, with all that the tests' files refer to.
-func enterFolder(t testing.TB) string {
-	t.Helper()
-	dir := t.TempDir()
-	t.Chdir(dir)
+func enterFolder(tb testing.TB) string {
+	tb.Helper()
+	dir := tb.TempDir()
+	tb.Chdir(dir)
 	for _, name := range []string{"id_ed25519", "known_hosts", "pve-root-ca.pem", "interlock.crt", "interlock.key", "rules/a.rego", "novnc/vnc.html"} {
-		write(t, name, "")
+		write(tb, name, "")
 	}
-	write(t, "passphrase", "\ufeff "+marker+" \r\n")
-	write(t, "two-lines", marker+"\n"+marker+"\n")
+	write(tb, "passphrase", "\ufeff "+marker+" \r\n")
+	write(tb, "two-lines", marker+"\n"+marker+"\n")
 	for name, value := range map[string]string{
 		"HOME": dir, "PVE_TOKEN_SECRET": marker, "DATABASE_URL": "postgres://u:" + marker + "@db/x", "EMPTY": "",
 		"SLACK_BOT_TOKEN": "xoxb-" + marker, "SLACK_APP_TOKEN": "xapp-" + marker, "NOTIFY_URL": "https://ntfy.example.com/" + marker,
 	} {
-		t.Setenv(name, value)
+		tb.Setenv(name, value)
 	}
 	return dir
 }
 
-func write(t testing.TB, path, text string) {
-	t.Helper()
+func write(tb testing.TB, path, text string) {
+	tb.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
-func load(t testing.TB, text string) (*config.Config, error) {
-	t.Helper()
-	write(t, "c.toml", text)
+func load(tb testing.TB, text string) (*config.Config, error) {
+	tb.Helper()
+	write(tb, "c.toml", text)
 	return config.Load("c.toml")
 }
 
@@ -82,19 +82,19 @@ func equal(t *testing.T, got, want any) {
 	}
 }
 
-func repositoryFile(t testing.TB, name string) string {
-	t.Helper()
+func repositoryFile(tb testing.TB, name string) string {
+	tb.Helper()
 	text, err := os.ReadFile(filepath.Join(testenv.Root(), name))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return string(text)
 }
 
 // wholeExample is the example with every optional setting switched on.
-func wholeExample(t testing.TB) string {
-	t.Helper()
-	return regexp.MustCompile(`(?m)^# (\w+ = |\[)`).ReplaceAllString(repositoryFile(t, "config.example.toml"), "$1")
+func wholeExample(tb testing.TB) string {
+	tb.Helper()
+	return regexp.MustCompile(`(?m)^# (\w+ = |\[)`).ReplaceAllString(repositoryFile(tb, "config.example.toml"), "$1")
 }
 
 func TestEmptyFileGivesTheDefaults(t *testing.T) {

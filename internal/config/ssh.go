@@ -32,7 +32,7 @@ func (k key) sshAddress(text string) string {
 	if err != nil {
 		host, port = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"), DefaultSSHPort
 	}
-	const what = `a host with no user or scheme, such as "web1.example.com" or "192.0.2.7:2222"`
+	const what = `an ASCII host name or IP address with no user or scheme, such as "web1.example.com" or "192.0.2.7:2222"`
 	if text == "" {
 		k.fail("is missing; it must be %s", what)
 	} else if !isHost(host) || !isPort(port) {
