@@ -74,8 +74,7 @@ func plainDrive(drive string) bool {
 
 func plainMount(mount string) bool {
 	volume, ok := soleVolume(mount, mountOptions)
-	// A bare size is allocated on the container's default storage.
-	return ok && (newVolume.MatchString(volume) || decimal.MatchString(volume))
+	return ok && newVolume.MatchString(volume)
 }
 
 // soleVolume returns a disk's volume, if it has one and only the given options.

@@ -2,6 +2,7 @@ package pveapi
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,12 +53,13 @@ func TestEveryEndpointIsClassedOnce(t *testing.T) {
 }
 
 func TestReadsAndWritesKeepTheirMeaning(t *testing.T) {
+	addresses := strings.Fields("url server portal directory reference")
 	for _, e := range Endpoints() {
 		if e.Risk == plan.Write && e.Method != http.MethodPost {
 			t.Errorf("%s is a write", e)
 		}
 		for _, p := range e.Params() {
-			if e.Risk == plan.Read && (p.Secret || strings.Contains(" url server portal directory reference ", " "+p.Name+" ")) {
+			if e.Risk == plan.Read && (p.Secret || slices.Contains(addresses, p.Name)) {
 				t.Errorf("%s is a read, and takes %s", e, p.Name)
 			}
 		}

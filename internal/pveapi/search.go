@@ -14,10 +14,11 @@ import (
 const (
 	inLastSegment = 1.2
 	inPath        = 1.0
-	inHint        = 1.0
+	inHint        = 0.9
 	inAction      = 0.5
 	inParams      = 0.35
 	bySynonym     = 0.85 // a factor on the others
+	asParticiple  = 0.6  // another: "start a stopped VM" is not about stopping
 )
 
 // What else moves a score. A rare word in the path is worth about 5.
@@ -66,13 +67,24 @@ func Search(query string, limit int) []*Endpoint {
 type term struct {
 	stem     string
 	synonyms []string
+	weight   float64
 }
 
 func termsOf(query string) []term {
+	query = " " + strings.Join(words(query), " ") + " "
+	for _, phrase := range sortedKeys(phrases) {
+		query = strings.ReplaceAll(query, " "+phrase+" ", " "+phrases[phrase]+" ")
+	}
 	var terms []term
-	for _, s := range stems(phrases.Replace(strings.ToLower(query))) {
-		if !slices.ContainsFunc(terms, func(t term) bool { return t.stem == s }) {
-			terms = append(terms, term{s, synonymsOf()[s]})
+	for word := range strings.FieldsSeq(query) {
+		weight := 1.0
+		if strings.HasSuffix(word, "ed") {
+			weight = asParticiple
+		}
+		for _, s := range stems(word) {
+			if !slices.ContainsFunc(terms, func(t term) bool { return t.stem == s }) {
+				terms = append(terms, term{s, synonymsOf()[s], weight})
+			}
 		}
 	}
 	return terms
@@ -96,16 +108,19 @@ func (t term) score(entries []entry, scores []float64) {
 		rarity /= 2 // it has had its say in the method
 	}
 	for i, weight := range weights {
-		scores[i] += weight * rarity
+		scores[i] += weight * rarity * t.weight
 	}
 }
 
 // methodsMeant weighs the methods by the query's first verb. Without one, the
 // query is more likely a question than an order.
 func methodsMeant(terms []term) map[string]float64 {
-	for _, t := range terms {
+	for i, t := range terms {
 		if methods := verbs()[t.stem]; methods != nil {
 			return methods
+		}
+		if i == 0 && t.weight == 1 && slices.Contains(stems(orders), t.stem) {
+			return map[string]float64{http.MethodPost: 0.5, http.MethodPut: 0.5}
 		}
 	}
 	return map[string]float64{http.MethodGet: 0.4}
@@ -132,9 +147,9 @@ func (e entry) strays(terms []term) float64 {
 
 var index = sync.OnceValue(func() []entry {
 	hinted := map[string][]string{}
-	for pattern, words := range hints {
+	for pattern, hint := range hints {
 		for _, shape := range expand(pattern) {
-			hinted[shape] = append(hinted[shape], stems(words)...)
+			hinted[shape] = append(hinted[shape], stems(hint)...)
 		}
 	}
 	entries := make([]entry, len(table()))
@@ -176,16 +191,20 @@ func newEntry(e *Endpoint, hints []string) entry {
 			add(inParams, stems(p.Name))
 		}
 	}
-	if e.Method == http.MethodGet && at.named != nil && len(at.endpoints) == 1 && hints == nil {
+	if e.Method == http.MethodGet && at.named != nil && hints == nil && (len(at.endpoints) == 1 || e.segments[len(e.segments)-1] == "{vmid}") {
 		en.bias = -mereIndex
 	}
 	return en
 }
 
+func words(text string) []string {
+	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
 // stems splits text into the stems of its words, less numbers and filler.
 func stems(text string) []string {
 	var stems []string
-	for _, word := range strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for _, word := range words(text) {
 		if word = strings.TrimRight(word, "0123456789"); len(word) > 1 && !slices.Contains(filler, word) {
 			stems = append(stems, stem(word))
 		}

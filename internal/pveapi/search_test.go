@@ -8,6 +8,13 @@ import (
 
 // questions are model-labelled: each has the endpoints that would answer it.
 var questions = map[string]string{
+	"list the members of a group":                   "GET /access/groups(|/*)",
+	"wake up a suspended VM":                        "POST " + vm + "/status/resume",
+	"protect a backup from being pruned":            "PUT " + volume,
+	"see who can do what":                           "GET /access/(acl|permissions)",
+	"switch to the no-subscription repo":            "(PUT|POST) " + node + "/apt/repositories",
+	"which node is the HA master":                   "GET /cluster/ha/status/(current|manager_status)",
+	"show dropped packets for a VM":                 "GET " + vm + "/firewall/log",
 	"add a firewall rule to a VM":                   "POST " + vm + "/firewall/rules",
 	"download an ISO":                               "POST " + node + "/storage/*/download-url",
 	"create an API token for a user":                "POST /access/users/*/token/*",

@@ -46,15 +46,20 @@ var secretNames = map[string][]string{
 // value stays, so that an approver sees where a request leads. Each pattern's
 // first group is what comes before the secret, and its second the secret.
 var secretParts = map[string]*regexp.Regexp{
-	"env":             regexp.MustCompile(`((?:^|\x00)[^=\x00]*=)([^\x00]+)`),
-	"http_proxy":      urlPassword,
-	"options":         regexp.MustCompile(`((?:^|,)\s*(?:pass|password2?|secret)=)([^,]+)`),
-	"target-endpoint": regexp.MustCompile(`(apitoken=)([^,]+)`),
-	"tfa":             regexp.MustCompile(`((?:^|,)key=)([^,]+)`),
-	"url":             urlPassword,
+	"env":                     environment,
+	"lxc.environment":         environment,
+	"lxc.environment.runtime": environment,
+	"http_proxy":              urlPassword,
+	"options":                 regexp.MustCompile(`((?:^|,)\s*(?:pass|password2?|secret)=)([^,]+)`),
+	"target-endpoint":         regexp.MustCompile(`(apitoken=)([^,]+)`),
+	"tfa":                     regexp.MustCompile(`((?:^|,)key=)([^,]+)`),
+	"url":                     urlPassword,
 }
 
-var urlPassword = regexp.MustCompile(`(://[^/:]*:)([^/]+)(@)`)
+var (
+	environment = regexp.MustCompile(`((?:^|\x00)[^=\x00]*=)([^\x00]+)`)
+	urlPassword = regexp.MustCompile(`(://[^/:]*:)([^/]+)(@)`)
+)
 
 // secretLine finds a secret in a config file or in cloud-init data.
 var secretLine = regexp.MustCompile(`(?m)^(\s*(?:cipassword|password|env|lxc\.environment(?:\.runtime)?)\s*[:=] *).+$`)
@@ -122,6 +127,10 @@ func (e *Endpoint) maskMember(name string, value jsontext.Value) (jsontext.Value
 func (e *Endpoint) maskArray(name string, array jsontext.Value) (jsontext.Value, error) {
 	var items []jsontext.Value
 	err := json.Unmarshal(array, &items)
+	// A container's raw LXC settings come as pairs of name and value.
+	if name == "lxc" && len(items) == 2 && items[0].Kind() == '"' {
+		err = json.Unmarshal(items[0], &name)
+	}
 	for i := 0; i < len(items) && err == nil; i++ {
 		items[i], err = e.maskMember(name, items[i])
 	}

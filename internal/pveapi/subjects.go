@@ -29,7 +29,7 @@ func (c *Call) subjects(unnamed Every) Subjects {
 	}
 	s.Guests = sortedSet(s.Guests, s.VMID)
 	s.Mentioned = sortedSet(s.Mentioned, append([]int{s.VMID}, s.Guests...)...)
-	s.Storages = sortedSet(s.Storages, "")
+	s.Storages = sortedSet(s.Storages, "", s.Storage)
 	return s
 }
 
@@ -106,7 +106,7 @@ var diskParams = strings.Fields("cdrom efidisk0 ide[n] mp[n] rootfs sata[n] scsi
 var (
 	// volumeOwner finds a VMID in the name of a disk or a backup, or in the
 	// folder that holds a guest's disks. Device-mapper names double their hyphens.
-	volumeOwner = regexp.MustCompile(`\b(?:vm|base|subvol|basevol)--?(\d+)-|vzdump-[a-z]+-(\d+)-|\b(?:vm|ct|images)/(\d+)/|(?:^|:)(\d+)/`)
+	volumeOwner = regexp.MustCompile(`\b(?:vm|base|subvol|basevol)--?(\d+)-|vzdump-[a-z]+-(\d+)-|\b(?:vm|ct|images)/(\d+)/|(?:^|[:/])(\d+)/`)
 	// sharedMedia belong to no guest, whatever they are called.
 	sharedMedia   = regexp.MustCompile(`^([\w.-]+:)?(iso|vztmpl|snippets|import)/[^/]+$`)
 	volumeStorage = regexp.MustCompile(`^([a-zA-Z][\w.-]*):`)

@@ -11,18 +11,23 @@ var filler = strings.Fields(`a about an and any api are as at be been by can cou
 // unstemmed words would otherwise be mistaken for others.
 var unstemmed = strings.Fields("dns https mds nfs cifs tos zfs status alias running news settings")
 
-var phrases = strings.NewReplacer(
-	"virtual machine", "vm", "linux container", "lxc", "high availability", "ha", "highly available", "ha",
-	"two-factor", "tfa", "two factor", "tfa", "second factor", "tfa", "2fa", "tfa",
-	"shut down", "shutdown", "shut off", "shutdown", "power off", "poweroff", "turn off", "disable poweroff",
-	"power on", "start", "turn on", "enable start", "spin up", "create", "set up", "create", "get rid of", "delete",
-	"roll back", "rollback", "go back", "rollback", "back up", "vzdump", "backed up", "backed", "log in", "login", "logged in", "logged",
-	"cloud-init", "cloudinit", "cloud init", "cloudinit", "time zone", "timezone", "ip set", "ipset", "wake-on-lan", "wake", "wake on lan", "wake",
-	"let's encrypt", "acme", "lets encrypt", "acme", "active directory", "ldap", "software-defined network", "sdn",
-	"software defined network", "sdn", "operating system", "os", "file system", "filesystem", "name server", "dns",
-	"backup server", "pbs", "api key", "token", "vm id", "vmid", "s.m.a.r.t", "smart", "how many", "list", "how much", "show", "how full", "show usage",
-	"virtual network", "vnet", "network card", "nic", "hard drive", "disk", "data center", "datacenter", "e-mail", "email",
-)
+// phrases are read as the words that they map to.
+var phrases = map[string]string{
+	"virtual machine": "vm", "virtual machines": "vm", "vm id": "vmid", "virtual network": "vnet",
+	"high availability": "ha", "highly available": "ha", "data center": "datacenter", "backup server": "pbs",
+	"two factor": "tfa", "second factor": "tfa", "2fa": "tfa", "api key": "token", "active directory": "ldap",
+	"shut down": "shutdown", "shut off": "shutdown", "power off": "poweroff", "turn off": "disable poweroff",
+	"power on": "start", "turn on": "enable start", "wake on lan": "wol", "wake up": "wake",
+	"spin up": "create", "set up": "create", "get rid of": "delete", "roll back": "rollback", "go back": "rollback",
+	"back up": "vzdump", "cloud init": "cloudinit", "time zone": "timezone", "ip set": "ipset",
+	"let s encrypt": "acme", "lets encrypt": "acme", "software defined": "sdn", "no subscription": "repository",
+	"operating system": "os", "file system": "filesystem", "name server": "dns", "hard drive": "disk",
+	"how many": "list", "how much": "show", "how full": "show usage", "who can": "list acl",
+}
+
+// orders are the verbs that ask for a change and are also what to search for.
+const orders = `start stop shutdown poweroff reboot restart reset suspend pause hibernate resume wake migrate move clone copy
+	convert resize grow extend rollback revert restore vzdump protect run execute download upload renew sync wipe freeze send`
 
 // verbMethods says which methods a verb asks for.
 var verbMethods = map[string]map[string]float64{
@@ -39,7 +44,7 @@ var synonyms = []string{
 	"host server hypervisor > node", "datacenter global > cluster", "datastore store share > storage",
 	"all every everything bulk mass many multiple several",
 	"start boot launch", "stop halt kill poweroff terminate", "poweroff > shutdown", "reboot restart",
-	"suspend pause hibernate sleep", "resume unpause continue", "migrate move relocate evacuate drain transfer",
+	"suspend pause hibernate sleep", "resume unpause continue wake", "migrate move relocate evacuate drain transfer",
 	"clone copy duplicate", "resize grow expand extend enlarge increase bigger larger", "rollback revert undo",
 	"restore recover", "snapshot checkpoint snap", "backup vzdump", "prune retention cleanup clean",
 	"disk drive volume", "hdd ssd nvme > disk", "memory ram", "cpu core processor vcpu",
@@ -53,12 +58,29 @@ var synonyms = []string{
 	"replication replicate replica", "sync synchronize synchronise", "download fetch pull", "service daemon",
 	"cifs smb samba", "gpu graphics > pci", "device > hardware", "mon monitor", "mgr manager", "wipe erase format",
 	"scan discover probe", "version release", "info information detail", "free available unused", "note comment description",
+	"someone somebody people employee colleague > user", "login logging signin > login user", "master leader > manager",
+	"deactivate disable", "activate enable", "limit throttle quota cap", "label tag", "router route", "packet traffic",
+	"freeze quiesce", "thaw unfreeze", "eject unmount detach", "img image", "test try verify", "error failure failed problem",
 	"grant give assign", "block allow deny open permit accept", "history past recent previous historical", "send press",
 }
 
 // hints adds words to the endpoints, written as the rules write them, whose
 // paths do not say what they are for.
 var hints = map[string]string{
+	"GET /cluster/ha/status/(current|manager_status)":     "master quorum crm lrm node",
+	"POST /cluster/ha/status/(arm-ha|disarm-ha)":          "enable disable fencing watchdog maintenance",
+	"(POST|DELETE) /cluster/config/nodes/*":               "member join leave",
+	"(GET|POST|PUT) /cluster/sdn/zones(|/*)":              "vlan vxlan evpn qinq",
+	"(GET|POST|PUT) /cluster/sdn/vnets/*/subnets(|/*)":    "dhcp gateway range",
+	"(GET|POST|PUT) /cluster/sdn/controllers(|/*)":        "bgp evpn",
+	"(GET|POST|PUT) /cluster/notifications/matchers(|/*)": "rule route filter",
+	"(GET|POST|PUT|DELETE) /access/roles(|/*)":            "privilege",
+	"PUT /storage/*": "enable disable content type retention",
+	"GET (" + node + "|" + guest + ")/firewall/log":                    "dropped blocked rejected packet",
+	"(GET|POST|PUT) " + node + "/apt/repositories":                     "enterprise source",
+	"(GET|PUT) " + node + "/subscription":                              "key activate",
+	"GET " + node + "/(qemu|lxc)":                                      "running stopped",
+	"GET " + guest + "/feature":                                        "support snapshot clone",
 	"GET /cluster/resources":                                           "all vm qemu lxc guest inventory overview usage find list",
 	"GET /cluster/status":                                              "quorum quorate member online",
 	"GET /cluster/nextid":                                              "next free id vmid",
@@ -82,6 +104,7 @@ var hints = map[string]string{
 	"GET /access/permissions":                                          "effective user token",
 	"(GET|POST|PUT|DELETE) /access/domains(|/*)":                       "ldap ad openid oidc sso authentication",
 	"POST /access/domains/*/sync":                                      "ldap user group",
+	"(GET|PUT) /access/groups(|/*)":                                    "member user",
 	"(GET|PUT) /access/users/*":                                        "email expire enable disable group member",
 	"PUT /access/password":                                             "user reset",
 	"POST /access/ticket":                                              "login authenticate",
