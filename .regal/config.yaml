@@ -7,5 +7,5 @@ rules:
     unresolved-reference:
       # These come from data files, which Regal does not read.
       except-paths:
-        - data.commands.*
+        - data.commands.**
         - data.team_pools

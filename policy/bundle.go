@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"crypto/ecdsa"
 	"crypto/rsa"
 	"crypto/x509"
@@ -8,8 +9,10 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/bundle"
 )
@@ -21,21 +24,23 @@ func (s Sources) addBundle(name, keyFile string, keep func(name string) bool) er
 	if err != nil {
 		return err
 	}
-	file, err := os.Open(name)
+	archive, err := os.ReadFile(name)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
 
 	// Naming the key is what makes OPA refuse a bundle with no signature.
 	const keyID = "interlock"
 	verification := bundle.NewVerificationConfig(map[string]*bundle.KeyConfig{keyID: key}, keyID, "", nil)
-	signed, err := bundle.NewReader(file).WithBundleVerificationConfig(verification).Read()
+	signed, err := bundle.NewReader(bytes.NewReader(archive)).WithBundleVerificationConfig(verification).Read()
 	if err != nil {
 		return err
 	}
 	if signed.Type() != bundle.SnapshotBundleType || len(signed.WasmModules)+len(signed.PlanModules) > 0 {
 		return errors.New("only a bundle of Rego and data can be loaded, not a delta, Wasm or plan bundle")
+	}
+	if err := checkDataNames(archive); err != nil {
+		return err
 	}
 	for _, module := range signed.Modules {
 		if !keep(module.Path) {
@@ -50,6 +55,24 @@ func (s Sources) addBundle(name, keyFile string, keep func(name string) bool) er
 		return err
 	}
 	return s.add(path.Join(localRoot, "data.json"), data)
+}
+
+// checkDataNames refuses a data file that counts in a folder, but that OPA would
+// quietly skip in a bundle.
+func checkDataNames(archive []byte) error {
+	files := bundle.NewTarballLoaderWithBaseURL(bytes.NewReader(archive), "")
+	for {
+		file, err := files.NextFile()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		name := path.Clean("/" + file.Path())
+		if want := "data" + path.Ext(name); isData(name) && path.Base(name) != want && !strings.Contains(name, "/.") {
+			return fmt.Errorf("%s would be ignored: in a bundle it must be named %s", name[1:], want)
+		}
+	}
 }
 
 // readBundleKey takes the algorithm from the key, so that no bundle can choose it.

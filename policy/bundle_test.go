@@ -56,6 +56,16 @@ func TestSignedBundle(t *testing.T) {
 	}
 }
 
+func TestMisnamedDataInABundleIsRefused(t *testing.T) {
+	key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+	options := signedBundle(t, key, "ES256", key, func(b *bundle.Bundle) {
+		b.Modules = append(b.Modules, bundle.ModuleFile{URL: "/teams.yaml", Path: "/teams.yaml", Raw: []byte("{}")})
+	})
+	if err := checkDataNames(must(os.ReadFile(options.Bundle))); err == nil || !strings.Contains(err.Error(), "teams.yaml would be ignored") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestUnverifiedBundleIsRefused(t *testing.T) {
 	key, other := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader)), must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	for name, tt := range map[string]struct {

@@ -111,16 +111,21 @@ func (c *checker) checkComparison(s scope, expr *ast.Expr) {
 		return
 	}
 	left, right := expr.Operand(0), expr.Operand(1)
-	switch expr.Operator().String() {
-	case ast.Equality.Name, ast.Equal.Name, ast.NotEqual.Name:
-		c.checkValues(s, expr, left, s.meanings(right), equals)
-		c.checkValues(s, expr, right, s.meanings(left), equals)
-	case ast.Member.Name:
-		c.checkValues(s, expr, left, s.members(right), equals)
-	case ast.StartsWith.Name:
-		c.checkValues(s, expr, left, s.meanings(right), strings.HasPrefix)
-	case ast.EndsWith.Name:
-		c.checkValues(s, expr, left, s.meanings(right), strings.HasSuffix)
+	list, closed := s.enumeration(left)
+	switch operator := expr.Operator().String(); {
+	case operator == ast.Equality.Name || operator == ast.Equal.Name || operator == ast.NotEqual.Name:
+		if closed {
+			c.checkValues(expr, list, s.meanings(right), equals)
+		} else if list, closed := s.enumeration(right); closed {
+			c.checkValues(expr, list, s.meanings(left), equals)
+		}
+	case !closed:
+	case operator == ast.Member.Name:
+		c.checkValues(expr, list, s.members(right), equals)
+	case operator == ast.StartsWith.Name:
+		c.checkValues(expr, list, s.meanings(right), strings.HasPrefix)
+	case operator == ast.EndsWith.Name:
+		c.checkValues(expr, list, s.meanings(right), strings.HasSuffix)
 	}
 }
 
@@ -130,7 +135,8 @@ func equals(a, b string) bool { return a == b }
 func (c *checker) checkLookups(s scope, expr *ast.Expr) {
 	ast.WalkRefs(expr, func(ref ast.Ref) bool {
 		for i := 1; i < len(ref); i++ {
-			if _, closed := s.enumeration(ref[i]); !closed {
+			list, closed := s.enumeration(ref[i])
+			if !closed {
 				continue
 			}
 			collection := ast.NewTerm(ref[:i])
@@ -143,17 +149,13 @@ func (c *checker) checkLookups(s scope, expr *ast.Expr) {
 					object.Foreach(func(key, _ *ast.Term) { keys = append(keys, meaning{key, meant.scope}) })
 				}
 			}
-			c.checkValues(s, expr, ref[i], keys, equals)
+			c.checkValues(expr, list, keys, equals)
 		}
 		return false
 	})
 }
 
-func (c *checker) checkValues(s scope, expr *ast.Expr, field *ast.Term, values []meaning, matches func(valid, written string) bool) {
-	list, closed := s.enumeration(field)
-	if !closed {
-		return
-	}
+func (c *checker) checkValues(expr *ast.Expr, list enumeration, values []meaning, matches func(valid, written string) bool) {
 	for _, value := range values {
 		written, literal := value.Value.(ast.String)
 		if literal && !slices.ContainsFunc(list.values, func(valid string) bool { return matches(valid, string(written)) }) {

@@ -19,12 +19,11 @@ func refusal(t *testing.T, options Options) string {
 
 func TestMistakes(t *testing.T) {
 	const deny = `deny contains "x" if `
-	for rules, want := range map[string]string{
+	refusesEach(t, false, map[string]string{
 		deny + `"db" in input.target.tag`:                              `2: input.target.tag does not exist; did you mean tags?`,
 		deny + `not input.agnet.name`:                                  `2: input.agnet does not exist; did you mean agent?`,
 		deny + `input.command.parsed.commands[_].prog`:                 `did you mean program?`,
 		deny + `input.target.vmid == "101"`:                            `2: a number is never equal to a string`,
-		deny + `not is_raed`:                                           `2: is_raed is not defined; did you mean is_read?`,
 		deny + `startwith(input.tool, "a")`:                            `2: there is no function startwith; did you mean startswith?`,
 		deny + `{ unused := 1 }`:                                       `2: assigned var unused unused`,
 		deny + `{`:                                                     `2: unexpected eof token`,
@@ -39,7 +38,6 @@ func TestMistakes(t *testing.T) {
 		deny + `input.risk == "destructiv"`:                            `2: "destructiv" is not a risk; did you mean destructive?`,
 		deny + `{ t := input.target; t.kind == "guests" }`:             `2: "guests" is not a kind of target; did you mean guest?`,
 		deny + `input.api.method == "delete"`:                          `2: "delete" is not a method; did you mean DELETE?`,
-		deny + `data.interlock.comands.harmless`:                       `2: no rule or data file defines data.interlock.comands; did you mean commands?`,
 		deny + `input.tool in data.tools`:                              `2: no rule or data file defines data.tools`,
 		deny + `http.send({})`:                                         `2: http.send is not available`,
 		deny + `time.now_ns() > 0`:                                     `did you mean time.parse_rfc3339_ns(input.now)?`,
@@ -52,17 +50,26 @@ func TestMistakes(t *testing.T) {
 		`review contains {"rule": "r"}`:                                                 `2: an entry of review needs "message"`,
 		`deny contains {"rule": "r", "mesage": "m"}`:                                    `2: an entry of deny has no "mesage"; did you mean message?`,
 		`allow contains {"rule": "r", "message": "m", "groups": ["dba"]}`:               `2: "groups" is a review term, and means nothing in allow`,
-		`deny contains 42`:                                      `2: an entry of deny must be a string or an object, not 42`,
+		`deny contains 42`:       `2: an entry of deny must be a string or an object, not 42`,
+		`default allow := false`: `2: allow is a set`,
+		`deny[x] if x := "a"`:    `2: deny is a set`,
+		`denny contains "x"`:     `2: the set denny has no effect, since no rule uses it; did you mean deny?`,
+	})
+	refusesEach(t, true, map[string]string{
+		deny + `not is_raed`:                                    `2: is_raed is not defined; did you mean is_read?`,
+		deny + `data.interlock.comands.harmless`:                `2: no rule or data file defines data.interlock.comands; did you mean commands?`,
 		`waive contains "destructiv"`:                           `2: waive names "destructiv", but no review has that name; did you mean destructive?`,
 		`waive contains name if some name in ["exec", "acess"]`: `did you mean access?`,
 		`waive contains "protected"`:                            `2: "protected" is a deny rule, and cannot be waived`,
-		`default allow := false`:                                `2: allow is a set`,
-		`deny[x] if x := "a"`:                                   `2: deny is a set`,
-		`denny contains "x"`:                                    `2: the set denny has no effect, since no rule uses it; did you mean deny?`,
 		`allow if input.risk == "read"`:                         `2: allow is a set: write allow contains`,
-	} {
+	})
+}
+
+func refusesEach(t *testing.T, stock bool, mistakes map[string]string) {
+	t.Helper()
+	for rules, want := range mistakes {
 		t.Run(rules, func(t *testing.T) {
-			got := refusal(t, Options{Stock: true, Dir: folder(t, "a.rego", header+rules)})
+			got := refusal(t, Options{Stock: stock, Dir: folder(t, "a.rego", header+rules)})
 			if !strings.HasPrefix(got, "rules/a.rego:") || !strings.Contains(got, want) || strings.Contains(got, "\n") {
 				t.Errorf("got  %s\nwant %s", got, want)
 			}

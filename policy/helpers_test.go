@@ -8,16 +8,16 @@ import (
 
 // folder writes files, given as name and text in turn, and works in their
 // parent, so that messages name them rules/NAME.
-func folder(t testing.TB, files ...string) string {
-	t.Helper()
-	t.Chdir(t.TempDir())
+func folder(tb testing.TB, files ...string) string {
+	tb.Helper()
+	tb.Chdir(tb.TempDir())
 	for i := 0; i < len(files); i += 2 {
 		name := filepath.Join("rules", files[i])
 		if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 		if err := os.WriteFile(name, []byte(files[i+1]), 0o644); err != nil {
-			t.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
 	return "rules"
@@ -26,25 +26,25 @@ func folder(t testing.TB, files ...string) string {
 const header = "package interlock\n"
 
 // withRules loads one file of rules, whose first line is line 2.
-func withRules(t testing.TB, stock bool, rules string) *Engine {
-	t.Helper()
-	return load(t, Options{Stock: stock, Dir: folder(t, "a.rego", header+rules)})
+func withRules(tb testing.TB, stock bool, rules string) *Engine {
+	tb.Helper()
+	return load(tb, Options{Stock: stock, Dir: folder(tb, "a.rego", header+rules)})
 }
 
-func load(t testing.TB, options Options) *Engine {
-	t.Helper()
+func load(tb testing.TB, options Options) *Engine {
+	tb.Helper()
 	engine, err := Load(options)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return engine
 }
 
-func judge(t testing.TB, engine *Engine, in Input) Decision {
-	t.Helper()
-	decision, err := engine.Judge(t.Context(), in)
+func judge(tb testing.TB, engine *Engine, in Input) Decision {
+	tb.Helper()
+	decision, err := engine.Judge(tb.Context(), in)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return decision
 }

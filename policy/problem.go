@@ -11,7 +11,7 @@ import (
 )
 
 // Problem is one mistake in a policy's files.
-type Problem struct {
+type Problem struct { //nolint:errname // It is an item of a report first, and an error second.
 	File    string `json:"file,omitzero"`
 	Line    int    `json:"line,omitzero"`
 	Message string `json:"message"`
@@ -36,7 +36,7 @@ func (p Problem) Error() string {
 }
 
 // Problems is the error of a policy that does not load, in the order of its files.
-type Problems []Problem
+type Problems []Problem //nolint:errname // Named after its items.
 
 // Error has one line for each problem.
 func (ps Problems) Error() string {

@@ -60,7 +60,7 @@ func (s Sources) addFolder(root string, folder fs.FS, keep func(name string) boo
 	}
 	for _, name := range names {
 		name = filepath.ToSlash(name)
-		if !slices.Contains([]string{".rego", ".json", ".yaml", ".yml"}, path.Ext(name)) || !keep(name) {
+		if path.Ext(name) != ".rego" && !isData(name) || !keep(name) {
 			continue
 		}
 		content, err := fs.ReadFile(folder, name)
@@ -95,6 +95,10 @@ type visible struct{ fs.FS }
 func (v visible) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(v.FS, name)
 	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") }), err
+}
+
+func isData(name string) bool {
+	return slices.Contains([]string{".json", ".yaml", ".yml"}, path.Ext(name))
 }
 
 func isTest(name string) bool  { return strings.HasSuffix(name, "_test.rego") }
