@@ -3,6 +3,7 @@
 package approval
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -136,6 +137,15 @@ func OutcomeOf(result plan.Result) Outcome {
 		outcome.Data = plan.DigestOf(result.Data)
 	}
 	return outcome
+}
+
+// Title says in one line what the request does. It holds no free text of the agent's.
+func (r *Request) Title() string {
+	asked := slices.DeleteFunc(slices.Clone(r.Steps), func(s Step) bool { return s.Snapshot != "" })
+	if len(asked) == 1 {
+		return asked[0].Summary
+	}
+	return fmt.Sprintf("%s, and %d more step(s)", asked[0].Summary, len(asked)-1)
 }
 
 // Parked reports whether people were ever asked about the request.

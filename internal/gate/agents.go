@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -98,16 +99,22 @@ func (g *Gate) Attend(agent identity.Agent, tool, id string) (r *approval.Reques
 	return r, err
 }
 
-// List records that the agent looked, and returns a page of its own requests.
-func (g *Gate) List(agent identity.Agent, tool string, filter store.Filter, limit int) (Page, error) {
+// List records that the agent looked, and returns a page of its own requests and how many match.
+func (g *Gate) List(agent identity.Agent, tool string, filter store.Filter, limit int) (page Page, total int, err error) {
 	if err := g.throttle(agent); err != nil {
-		return Page{}, err
+		return Page{}, 0, err
 	}
-	if err := <-g.store.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Status: approval.Done, Harmless: true}); err != nil {
-		return Page{}, err
-	}
+	recorded := g.store.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Status: approval.Done, Harmless: true})
 	filter.Agent, filter.Routine = agent.Name, true
-	return g.Requests(filter, limit)
+	err = g.store.View(func(tx *store.Tx) error {
+		page = pageOf(tx, filter, limit)
+		filter.After = ""
+		for range tx.Find(filter) {
+			total++
+		}
+		return nil
+	})
+	return page, total, cmp.Or(<-recorded, err)
 }
 
 // Cancel withdraws whatever of the agent's request has not been sent.

@@ -91,19 +91,21 @@ type Page struct {
 
 // Requests returns up to limit requests, in their public form. limit is at least 1.
 func (g *Gate) Requests(filter store.Filter, limit int) (page Page, err error) {
-	err = g.store.View(func(tx *store.Tx) error {
-		for id := range tx.Find(filter) {
-			if len(page.Requests) == limit {
-				page.Next = page.Requests[limit-1].ID
-				break
-			}
-			if r := tx.Request(id); r != nil {
-				page.Requests = append(page.Requests, r)
-			}
-		}
-		return nil
-	})
+	err = g.store.View(func(tx *store.Tx) error { page = pageOf(tx, filter, limit); return nil })
 	return page, err
+}
+
+func pageOf(tx *store.Tx, filter store.Filter, limit int) (page Page) {
+	for id := range tx.Find(filter) {
+		if len(page.Requests) == limit {
+			page.Next = page.Requests[limit-1].ID
+			break
+		}
+		if r := tx.Request(id); r != nil {
+			page.Requests = append(page.Requests, r)
+		}
+	}
+	return page
 }
 
 // Pending returns how many requests wait for people.

@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+
+	"github.com/spf13/cobra"
+
+	"interlock/internal/config"
+	"interlock/internal/daemon"
+)
+
+// defaultConfig is the file that commands read unless told otherwise.
+const defaultConfig = "config.toml"
+
+func serveCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the daemon",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			cfg, err := config.Load(path)
+			if err != nil {
+				return err
+			}
+			d, err := daemon.Open(cfg, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)))
+			if err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, d.Close()) }()
+			listener, err := net.Listen("tcp", cfg.Listen)
+			if err != nil {
+				return err
+			}
+			return d.Serve(cmd.Context(), listener)
+		},
+	}
+	cmd.Flags().StringVar(&path, "config", defaultConfig, "the configuration `file`")
+	return cmd
+}

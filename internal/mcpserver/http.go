@@ -1,0 +1,74 @@
+package mcpserver
+
+import (
+	"context"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// statelessSince is the revision that did away with sessions.
+	statelessSince = "2026-07-28"
+	// idleSession is how long a legacy session is kept with no call.
+	idleSession = 30 * time.Minute
+	// keepAlive keeps bytes flowing to clients that give up on a silent response.
+	keepAlive = 10 * time.Second
+)
+
+type endpoint = http.Handler
+
+// newEndpoint joins two of the SDK's handlers, since neither serves both eras in full.
+func (s *Server) newEndpoint(server *mcp.Server) endpoint {
+	serve := func(*http.Request) *mcp.Server { return server }
+	// The SDK refuses a public name on a loopback listener, which is just what a proxy sends.
+	proxied := !isLoopback(s.PublicURL)
+	legacy := mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{
+		SessionTimeout: idleSession, StreamKeepAlive: keepAlive, DisableLocalhostProtection: proxied,
+	})
+	stateless := mcp.NewStreamableHTTPHandler(serve, &mcp.StreamableHTTPOptions{
+		Stateless: true, PropagateRequestCancellation: true, StreamKeepAlive: keepAlive, DisableLocalhostProtection: proxied,
+	})
+	eitherEra := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Protocol-Version") >= statelessSince {
+			stateless.ServeHTTP(w, r)
+		} else {
+			legacy.ServeHTTP(w, r)
+		}
+	})
+	authenticate := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})
+	return s.ownOriginOnly(authenticate(eitherEra))
+}
+
+// verify accepts agents' tokens only. The name binds a legacy session to its agent.
+func (s *Server) verify(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
+	agent, ok := s.Directory.AgentByToken(token)
+	if !ok {
+		return nil, auth.ErrInvalidToken
+	}
+	return &auth.TokenInfo{UserID: agent.Name}, nil
+}
+
+// ownOriginOnly keeps other sites' pages out, on every method.
+func (s *Server) ownOriginOnly(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if origin := r.Header.Get("Origin"); origin != "" && origin != s.PublicURL && (!isLoopback(origin) || origin != "http://"+r.Host) {
+			http.Error(w, "Forbidden: foreign Origin", http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func isLoopback(address string) bool {
+	u, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	ip, err := netip.ParseAddr(u.Hostname())
+	return u.Hostname() == "localhost" || err == nil && ip.IsLoopback()
+}
