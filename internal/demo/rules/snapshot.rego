@@ -1,5 +1,4 @@
-# METADATA
-# description: The demo's one rule of its own, on top of the stock ones.
+# The demo's one rule of its own, on top of the stock ones.
 package interlock
 
 review contains {
