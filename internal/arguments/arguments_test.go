@@ -96,15 +96,15 @@ func TestRefusals(t *testing.T) {
 		`{"vmid":"hunter2"}`:                      `Argument "vmid" must be an integer, not a string.`,
 		`{"vmid":1e2}`:                            `Argument "vmid" must be an integer in range`,
 		`{"vmid":99999999999999999999}`:           `Argument "vmid" must be an integer in range`,
-		`{"vmid":0}`:                              `Argument "vmid" must be 100 to 999.`,
-		`{"vmid":1000}`:                           `Argument "vmid" must be 100 to 999.`,
+		`{"vmid":0}`:                              `Argument "vmid" must be 100-999.`,
+		`{"vmid":1000}`:                           `Argument "vmid" must be 100-999.`,
 		`{"limit":0}`:                             `Argument "limit" must be at least 1.`,
 		`{"mode":"hunter2"}`:                      `Argument "mode" has an unknown value. The choices are ["snapshot" "stop"].`,
 		`{"note":"hunter2hunter2"}`:               `Argument "note" must be up to 8 bytes.`,
 		`{"loud":"hunter2"}`:                      `Argument "loud" must be in capitals.`,
 		`{"start":"true"}`:                        `Argument "start" must be true or false, not a string.`,
-		`{"argv":[]}`:                             `Argument "argv" must be 1 to 2 items.`,
-		`{"argv":["a","b","c",{{`:                 `Argument "argv" must be 1 to 2 items.`,
+		`{"argv":[]}`:                             `Argument "argv" must be 1-2 items.`,
+		`{"argv":["a","b","c",{{`:                 `Argument "argv" must be 1-2 items.`,
 		`{"argv":["a",null]}`:                     `Argument "argv[1]" must be a string, not null.`,
 		`{"set":{"a":1,"a":"hunter2"}}`:           `Argument "set.a" is given twice.`,
 		`{"set":{"a":1,"b":2,"c":3}}`:             `Argument "set" must be up to 2 keys.`,
@@ -130,10 +130,10 @@ func TestSchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		`"vmid":{"type":"integer","description":"The guest (100 to 999).","minimum":100,"maximum":999}`,
+		`"vmid":{"type":"integer","description":"The guest (100-999).","minimum":100,"maximum":999}`,
 		`"mode":{"type":"string","description":"How.","enum":["snapshot","stop"]}`,
 		`"start":{"type":"boolean","description":"Start it."}`,
-		`"argv":{"type":"array","items":{"type":"string"},"description":"Words (1 to 2 items).","minItems":1,"maxItems":2}`,
+		`"argv":{"type":"array","items":{"type":"string"},"description":"Words (1-2 items).","minItems":1,"maxItems":2}`,
 		`"set":{"type":"object","properties":{},"description":"Settings (up to 2 keys)."}`,
 		`"required":["vmid"],"additionalProperties":false`,
 	} {

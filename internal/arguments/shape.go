@@ -127,9 +127,8 @@ func (s *shape) schema(strict bool) *jsonschema.Schema {
 	for _, value := range s.enum {
 		out.Enum = append(out.Enum, value)
 	}
+	// A string's limit is in words only: it counts bytes, and maxLength characters.
 	switch s.jsonType {
-	case typeString:
-		out.MaxLength = s.max
 	case typeInteger, typeNumber:
 		out.Minimum, out.Maximum = asFloat(s.min), asFloat(s.max)
 	case typeArray:
@@ -159,13 +158,13 @@ func asFloat(n *int) *float64 {
 
 var units = map[string]string{typeString: " bytes", typeArray: " items", typeObject: " keys"}
 
-// limits puts min and max in words: "1 to 100 items".
+// limits puts min and max in words: "1-100 items".
 func (s *shape) limits() string {
 	unit := units[s.jsonType]
 	hasMin := s.min != nil && (*s.min != 0 || unit == "")
 	switch {
 	case hasMin && s.max != nil:
-		return fmt.Sprintf("%d to %d%s", *s.min, *s.max, unit)
+		return fmt.Sprintf("%d-%d%s", *s.min, *s.max, unit)
 	case hasMin:
 		return fmt.Sprintf("at least %d%s", *s.min, unit)
 	case s.max != nil:

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"maps"
 
@@ -24,7 +23,6 @@ var apiTools = []*tool{
 
 type searchAPI struct {
 	Query string `json:"query" about:"Words, like: add a firewall rule." max:"500"`
-	Limit int    `json:"limit,omitzero" about:"Default 5." min:"1" max:"20"`
 }
 
 func (*searchAPI) prepare(*Catalog) error { return nil }
@@ -37,7 +35,7 @@ type endpointRow struct {
 }
 
 const (
-	defaultMatches = 5
+	mostMatches = 5
 	// Past these, detail would crowd the other matches out of the reply. A wrong
 	// value gets an error from call_api that gives the rest.
 	mostDetailedParams = 20
@@ -46,7 +44,7 @@ const (
 
 func (a *searchAPI) answer(context.Context) (list[endpointRow], error) {
 	var rows []endpointRow
-	for _, endpoint := range pveapi.Search(a.Query, cmp.Or(a.Limit, defaultMatches)) {
+	for _, endpoint := range pveapi.Search(a.Query, mostMatches) {
 		row, params := endpointRow{Endpoint: endpoint}, endpoint.Params()
 		for _, p := range params {
 			if len(params) > mostDetailedParams && !p.Required || len(p.Enum) > mostEnumValues {

@@ -18,7 +18,7 @@ var backupTools = []*tool{
 	act[createBackup](Definition{
 		Name: "create_backup", Title: "Back a guest up",
 		Description: "Back a guest up to a storage. Slower than create_snapshot, but it outlives the guest. " +
-			"Returns the task's upid; list_storage_content then shows the backup's volid.",
+			"Returns the upid; list_storage_content then shows the backup's volid.",
 	}),
 	act[restoreBackup](Definition{
 		Name: "restore_backup", Title: "Restore a backup", Destructive: true,
@@ -63,7 +63,7 @@ type restoreBackup struct {
 	Backup string `json:"backup" about:"A volid from list_storage_content."`
 	newGuest
 	VMID    int    `json:"vmid,omitzero" about:"Or: guest to OVERWRITE." min:"100" max:"999999999"`
-	Node    string `json:"node,omitzero" about:"Default: one with the backup."`
+	Node    string `json:"node,omitzero" about:"Default: the backup's."`
 	Storage string `json:"storage,omitzero" about:"For the disks."`
 	Start   bool   `json:"start,omitzero" about:"Start it after."`
 	inCluster

@@ -49,6 +49,8 @@ type Catalog struct {
 	config *config.Config
 	views  proxmox.Views
 	tools  map[string]*tool
+	// guestList spares the most frequent call its sorting and encoding.
+	guestList memo
 }
 
 // New returns the catalog for a configuration and the views of its clusters.
@@ -80,6 +82,9 @@ func (c *Catalog) Query(ctx context.Context, query plan.Query) (jsontext.Value, 
 	}
 	if t.answer == nil {
 		return nil, invalid("%s is not a query.", t.Name)
+	}
+	if t.Name == listGuestsName {
+		return c.guestList.answer(ctx, c, t, query)
 	}
 	return t.answer(ctx, c, query.Arguments)
 }

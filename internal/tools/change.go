@@ -39,7 +39,7 @@ type changeStep struct {
 	Tool        string         `json:"tool" about:"A tool's name."`
 	Arguments   jsontext.Value `json:"arguments,omitzero" about:"Its arguments."`
 	OKExitCodes []int          `json:"ok_exit_codes,omitempty" about:"Accepted besides 0." max:"32"`
-	RetryFor    int            `json:"retry_for,omitzero" about:"Seconds to retry a harmless step, to await a boot." min:"0" max:"3600"`
+	RetryFor    int            `json:"retry_for,omitzero" about:"Seconds to retry a harmless step." min:"0" max:"3600"`
 }
 
 func (a *submitChange) prepare(c *Catalog) error {

@@ -13,7 +13,7 @@ var clusterTools = []*tool{
 	look[getClusterStatus, clusterStatus](Definition{
 		Name: "get_cluster_status", Title: "Check a cluster's health",
 		Description: "Check a Proxmox cluster's health at a glance; for each node's load use list_nodes. " +
-			"Returns the version, quorum, which nodes are online, and how many guests there are.",
+			"Returns the version, quorum, which nodes are online, and guest counts.",
 	}),
 	look[listNodes, list[nodeRow]](Definition{
 		Name: "list_nodes", Title: "List nodes",

@@ -12,7 +12,7 @@ import (
 var createTools = []*tool{
 	act[createVM](Definition{
 		Name: "create_vm", Title: "Create a VM",
-		Description: "Create a VM with an empty disk (default 32G), 2G of memory and DHCP-ready net0 on vmbr0, to install from an ISO. " +
+		Description: "Create a VM to install from an ISO, by default with an empty 32G disk, 2G of memory and net0 on vmbr0. " +
 			"For a ready system use clone_guest. Returns its vmid.",
 	}),
 	act[createContainer](Definition{
@@ -23,7 +23,7 @@ var createTools = []*tool{
 	act[cloneGuest](Definition{
 		Name: "clone_guest", Title: "Clone a guest",
 		Description: "Copy a template, VM or container to a new, stopped guest: the quick way to a working system. " +
-			"Then set cloud-init with update_guest and call start_guest. Returns the new vmid.",
+			"Set cloud-init with update_guest, then start_guest. Returns the new vmid.",
 	}),
 }
 
@@ -37,7 +37,7 @@ type blueprint struct {
 	DiskSize size     `json:"disk_size,omitzero" about:"Like 20G."`
 	Storage  string   `json:"storage,omitzero" about:"Default: the roomiest."`
 	Start    bool     `json:"start,omitzero" about:"Start it after."`
-	Set      settings `json:"set,omitempty" about:"More Proxmox settings, like tags or pool."`
+	Set      settings `json:"set,omitempty" about:"More settings, like tags or pool."`
 	inCluster
 }
 
@@ -105,7 +105,7 @@ func (a *createVM) build(ctx context.Context, scope plan.Scope) (plan.Operation,
 }
 
 type createContainer struct {
-	Template string `json:"template" about:"A vztmpl volid from list_storage_content."`
+	Template string `json:"template" about:"A volid from list_storage_content."`
 	blueprint
 }
 
@@ -113,7 +113,8 @@ func (a *createContainer) build(ctx context.Context, scope plan.Scope) (plan.Ope
 	return a.create(ctx, scope, plan.Container, func(storage string) plan.Params {
 		return plan.Params{
 			"ostemplate":   text(a.Template),
-			"unprivileged": flag(true), // Proxmox 8 would default to privileged
+			"unprivileged": flag(true),        // Proxmox 8 would default to privileged
+			"features":     text("nesting=1"), // current versions of systemd need it
 			"memory":       number(cmp.Or(a.Memory, 512*mebibyte).mebibytes()),
 			"net0":         text("name=eth0,bridge=vmbr0,ip=dhcp"),
 			"rootfs":       text(cmp.Or(a.DiskSize, 8*gibibyte).allocation(storage)),
@@ -126,7 +127,7 @@ type cloneGuest struct {
 	newGuest
 	Name    string `json:"name,omitzero" about:"Host name."`
 	ToNode  string `json:"to_node,omitzero" about:"Needs shared storage."`
-	Full    bool   `json:"full,omitzero" about:"Copy a template's disks, not link them."`
+	Full    bool   `json:"full,omitzero" about:"Copy, not link, the disks."`
 	Storage string `json:"storage,omitzero" about:"For the disks; implies full."`
 	Pool    string `json:"pool,omitzero" about:"Pool to join."`
 }

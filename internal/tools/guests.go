@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"encoding/json/jsontext"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,9 +13,11 @@ import (
 	"interlock/internal/pveapi"
 )
 
+const listGuestsName = "list_guests"
+
 var guestTools = []*tool{
 	look[listGuests, list[guestRow]](Definition{
-		Name: "list_guests", Title: "List VMs and containers",
+		Name: listGuestsName, Title: "List VMs and containers",
 		Description: "List VMs (qemu), containers (lxc) and templates, to find a vmid or the busiest guests. " +
 			"For settings and IPs use get_guest. Returns name, node, status, tags and load.",
 	}),
@@ -137,12 +140,12 @@ func (a *getGuest) answer(ctx context.Context) (guestDetail, error) {
 			detail.Missing = []string{"ip_addresses: " + fault.From(err).Message}
 		}
 	}
-	detail.Config = presentable(config)
-	return detail, nil
+	detail.Config, err = presentable(config)
+	return detail, err
 }
 
 // presentable edits a configuration into the form that update_guest takes, without its secrets.
-func presentable(config proxmox.Config) proxmox.Config {
+func presentable(config proxmox.Config) (proxmox.Config, error) {
 	delete(config, "digest")
 	for key, value := range config {
 		config[key] = pveapi.MaskSetting(key, value)
@@ -150,5 +153,15 @@ func presentable(config proxmox.Config) proxmox.Config {
 	if keys, err := url.PathUnescape(config["sshkeys"]); err == nil && keys != "" {
 		config["sshkeys"] = keys
 	}
-	return config
+	if config["lxc"] == "" {
+		return config, nil
+	}
+	// A container's raw LXC settings come as pairs, and may set its environment.
+	pairs, err := proxmox.Decode[[][2]string](jsontext.Value(config["lxc"]))
+	delete(config, "lxc")
+	for _, pair := range pairs {
+		key, value := pair[0], pveapi.MaskSetting(pair[0], pair[1])
+		config[key] = strings.TrimPrefix(config[key]+"\n"+value, "\n")
+	}
+	return config, err
 }

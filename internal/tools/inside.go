@@ -29,7 +29,7 @@ var insideTools = []*tool{
 	act[writeFile](Definition{
 		Name: "write_file", Title: "Write a file", Destructive: true, Idempotent: true, Result: fileSchema,
 		Description: "Create or replace a whole file on an SSH host or in a guest. Prefer it to shell redirection: " +
-			"approvers see a diff. A VM's guest agent takes 46080 bytes at most. Returns the size.",
+			"approvers see a diff. A VM takes 46080 bytes at most. Returns the size.",
 	}),
 	act[openConsole](Definition{
 		Name: "open_console", Title: "Open a guest's console", Destructive: true, Result: consoleSchema,
@@ -41,9 +41,12 @@ var insideTools = []*tool{
 var (
 	outputSchema = arguments.Outline[plan.Output]()
 	fileSchema   = arguments.Outline[struct {
-		Content   string `json:"content"`
+		Path      string `json:"path"`
 		Size      int64  `json:"size"`
+		Content   string `json:"content"`
+		Encoding  string `json:"encoding" about:"base64 if the file is not text."`
 		Truncated bool   `json:"truncated"`
+		Atomic    bool   `json:"atomic"`
 	}]()
 	consoleSchema = arguments.Outline[struct {
 		URL string `json:"url"`

@@ -17,23 +17,22 @@ var lifeCycleTools = []*tool{
 	act[updateGuest](Definition{
 		Name: "update_guest", Title: "Change a guest's settings", Destructive: true,
 		Description: "Change the settings that get_guest shows: cores, memory (like 4G), tags (replaces all), and cloud-init's ciuser, " +
-			"sshkeys (plain text) and ipconfig0 (ip=dhcp or ip=CIDR,gw=IP). Some apply only after reboot_guest. " +
-			"To grow a disk use resize_disk. Returns when saved.",
+			"sshkeys (plain text) and ipconfig0 (ip=dhcp or ip=CIDR,gw=IP). Some need reboot_guest. Returns when saved.",
 	}),
 	act[resizeDisk](Definition{
 		Name: "resize_disk", Title: "Grow a disk", Destructive: true,
 		Description: "Grow a guest's disk; none can shrink. A container's file system grows too; in a VM, " +
-			"extend it after with guest_exec. To add a disk use update_guest. Returns the task's upid.",
+			"extend it after with guest_exec. To add a disk use update_guest. Returns the upid.",
 	}),
 	act[migrateGuest](Definition{
 		Name: "migrate_guest", Title: "Move a guest to another node", Destructive: true, Idempotent: true,
 		Description: "Move a guest, with its local disks, to another node. A running VM moves live; a running container restarts. " +
-			"To empty a node, put one per guest in submit_change. Returns the task's upid.",
+			"To empty a node, put one per guest in submit_change. Returns the upid.",
 	}),
 	act[deleteGuest](Definition{
 		Name: "delete_guest", Title: "Delete a guest", Destructive: true, Idempotent: true,
 		Description: "Delete a stopped, unprotected VM or container with its disks and snapshots, for good; backups stay. " +
-			"To only turn it off use shutdown_guest. Returns the task's upid.",
+			"To only turn it off use shutdown_guest. Returns the upid.",
 	}),
 }
 
@@ -150,7 +149,7 @@ func (a *migrateGuest) build(ctx context.Context, scope plan.Scope) (plan.Operat
 
 type deleteGuest struct {
 	oneGuest
-	Purge bool `json:"purge,omitzero" about:"Also drop it from HA, replication and backup jobs."`
+	Purge bool `json:"purge,omitzero" about:"Also drop it from HA and jobs."`
 }
 
 func (a *deleteGuest) build(ctx context.Context, scope plan.Scope) (plan.Operation, error) {

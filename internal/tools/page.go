@@ -23,7 +23,7 @@ const (
 // paging is embedded in the arguments of the tools that list.
 type paging struct {
 	Limit  int      `json:"limit,omitzero" about:"Default 50." min:"1" max:"1000"`
-	Cursor position `json:"cursor,omitzero" about:"The last next_cursor."`
+	Cursor position `json:"cursor,omitzero" about:"A next_cursor."`
 }
 
 // position is an item's place in a list's order, compared field by field. A

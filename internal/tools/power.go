@@ -12,27 +12,27 @@ var powerTools = []*tool{
 	act[startGuest](Definition{
 		Name: "start_guest", Title: "Start a guest", Idempotent: true,
 		Description: "Start a stopped VM or container; to restart a running one use reboot_guest. " +
-			"Returns the task's upid once it runs. It may still be booting: get_guest shows its IP later.",
+			"Returns the upid once it runs. It may still be booting: get_guest shows its IP later.",
 	}),
 	act[shutdownGuest](Definition{
 		Name: "shutdown_guest", Title: "Shut a guest down", Destructive: true, Idempotent: true,
 		Description: "Ask a VM's or container's system to shut down cleanly. Prefer it to stop_guest. " +
-			"It fails if the guest does not comply in time. Returns the task's upid once it is off.",
+			"It fails if the guest does not comply in time. Returns the upid once it is off.",
 	}),
 	act[stopGuest](Definition{
 		Name: "stop_guest", Title: "Cut a guest's power", Destructive: true, Idempotent: true,
 		Description: "Turn a VM or container off at once, like pulling the plug; unsaved data is lost. " +
-			"Use it only when shutdown_guest fails. Returns the task's upid once it is off.",
+			"Use it only when shutdown_guest fails. Returns the upid once it is off.",
 	}),
 	act[rebootGuest](Definition{
 		Name: "reboot_guest", Title: "Reboot a guest", Destructive: true,
 		Description: "Shut a running VM or container down cleanly and start it again, applying pending settings. " +
-			"Prefer it to reset_guest. Returns the task's upid; the guest may still be booting.",
+			"Prefer it to reset_guest. Returns the upid; the guest may still be booting.",
 	}),
 	act[resetGuest](Definition{
 		Name: "reset_guest", Title: "Reset a VM", Destructive: true,
 		Description: "Press a running VM's reset button; unsaved data is lost. Use it only when the VM hangs and " +
-			"reboot_guest fails. Containers have no reset. Returns the task's upid.",
+			"reboot_guest fails. Containers have no reset. Returns the upid.",
 	}),
 }
 

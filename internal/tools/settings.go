@@ -4,7 +4,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 )
 
 // settings are Proxmox's own configuration keys, with values as people write
-// them. Whether a key exists, and what it risks, is for inspection to say.
+// them. Inspection checks each key, and encodes SSH keys as it does for call_api.
 type settings map[string]jsontext.Value
 
 // notSettings are parameters that would change what the request is about.
@@ -39,29 +38,14 @@ func (s settings) prepare() error {
 }
 
 func rewrite(key string, value jsontext.Value) (jsontext.Value, error) {
-	var rewritten string
 	switch key {
-	case "tags":
-		rewritten = strings.Join(proxmox.Texts(value), ";")
-	case "ssh-public-keys":
-		rewritten = strings.Join(proxmox.Texts(value), "\n")
-	case "sshkeys":
-		rewritten = encodeSSHKeys(strings.Join(proxmox.Texts(value), "\n"))
+	case "sshkeys", "ssh-public-keys":
+		return json.Marshal(strings.Join(proxmox.Texts(value), "\n"))
 	case "memory", "balloon", "swap":
 		return inMebibytes(value)
 	default:
 		return value, nil
 	}
-	return json.Marshal(rewritten)
-}
-
-// encodeSSHKeys percent-encodes keys, as Proxmox wants with no plus signs. Every
-// key has a space in it, so text without one is encoded already.
-func encodeSSHKeys(keys string) string {
-	if !strings.Contains(keys, " ") {
-		return keys
-	}
-	return strings.ReplaceAll(url.QueryEscape(keys), "+", "%20")
 }
 
 // inMebibytes converts a size with a unit. Any other value is Proxmox's own form.

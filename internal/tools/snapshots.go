@@ -20,17 +20,17 @@ var snapshotTools = []*tool{
 	act[createSnapshot](Definition{
 		Name: "create_snapshot", Title: "Take a snapshot", Idempotent: true,
 		Description: "Snapshot a guest's disks and settings in seconds, before a risky change. It is deleted with the guest; " +
-			"for a lasting copy use create_backup. Returns the task's upid.",
+			"for a lasting copy use create_backup. Returns the upid.",
 	}),
 	act[rollbackSnapshot](Definition{
 		Name: "rollback_snapshot", Title: "Roll back to a snapshot", Destructive: true,
 		Description: "Return a guest's disks and settings to a snapshot, losing all later changes; a running guest is stopped for it. " +
-			"For a backup use restore_backup. Returns the task's upid.",
+			"For a backup use restore_backup. Returns the upid.",
 	}),
 	act[deleteSnapshot](Definition{
 		Name: "delete_snapshot", Title: "Delete a snapshot", Destructive: true, Idempotent: true,
 		Description: "Delete a snapshot that is no longer needed, to free space. The guest's current state is untouched; " +
-			"to go back to it use rollback_snapshot. Returns the task's upid.",
+			"to go back to it use rollback_snapshot. Returns the upid.",
 	}),
 }
 

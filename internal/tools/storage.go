@@ -13,7 +13,7 @@ var storageTools = []*tool{
 	look[listStorage, list[storageRow]](Definition{
 		Name: "list_storage", Title: "List storages",
 		Description: "List storages, fullest first, a shared one only once. For what is on them use list_storage_content. " +
-			"Returns each one's node, type, content, status and bytes used.",
+			"Returns node, type, content, status and bytes used.",
 	}),
 	look[listStorageContent, list[volumeRow]](Definition{
 		Name: "list_storage_content", Title: "List backups, ISOs, templates and disks",

@@ -13,7 +13,7 @@ import (
 var targetTools = []*tool{
 	look[listTargets, targetList](Definition{
 		Name: "list_targets", Title: "List clusters and SSH hosts",
-		Description: "Start here: list the Proxmox clusters and SSH hosts that you can reach. For a cluster's guests use list_guests. " +
+		Description: "Start here: list the Proxmox clusters and SSH hosts you can reach. For a cluster's guests use list_guests. " +
 			"Returns their names and tags, and what needs approval there.",
 	}),
 }

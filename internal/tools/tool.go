@@ -45,7 +45,7 @@ type order[A any] interface {
 // withIntent adds the arguments that every tool takes that may need approval.
 type withIntent[A any] struct {
 	Args   A      `json:",embed"`
-	Reason string `json:"reason,omitzero" about:"Why, for approvers." max:"2000"`
+	Reason string `json:"reason,omitzero" about:"For approvers." max:"2000"`
 	DryRun bool   `json:"dry_run,omitzero" about:"Only show the plan."`
 	Again  bool   `json:"again,omitzero" about:"Rerun a repeat."`
 }
