@@ -48,7 +48,7 @@ func (e *Executor) startAPI(ctx context.Context, step plan.Step) (plan.Handle, p
 		}
 		return plan.Handle{ID: noTask, Started: time.Now()}, result, nil
 	}
-	observe(ctx, client, step, &result)
+	refresh(ctx, client, step, &result)
 	return plan.Handle{}, result, nil
 }
 
@@ -99,29 +99,4 @@ func bound(data jsontext.Value) (kept any, truncated bool) {
 	}
 	text := proxmox.Text(data)
 	return strings.ToValidUTF8(text[:min(len(text), maxData)], ""), len(text) > maxData
-}
-
-// observe reads what a finished step has made of its guests, so that the agent's
-// next look shows it. The step has succeeded whether or not that works.
-func observe(ctx context.Context, client *proxmox.Client, step plan.Step, result *plan.Result) {
-	const patience = 5 * time.Second
-	if step.Risk == plan.Read {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	result.VMID = step.NewVMID
-	for _, target := range step.Targets {
-		if target.Kind != plan.KindGuest {
-			continue
-		}
-		guest := proxmox.Ref{Node: destination(step, target), Type: target.Type, VMID: target.VMID}
-		if _, err := client.Refresh(ctx, guest); err != nil || guest.VMID != step.NewVMID {
-			continue
-		}
-		if config, err := client.GuestConfig(ctx, guest); err == nil {
-			lineage, _ := client.Lineage(ctx, guest, config)
-			result.Identity = lineage.Identity
-		}
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"fmt"
+	"strings"
 	"time"
 
 	"interlock/internal/fault"
@@ -12,26 +13,42 @@ import (
 	"interlock/internal/proxmox"
 )
 
+// noTask is the handle of a request that the HA manager took without a task.
+const noTask = "ha"
+
 // awaited returns the guests that HA manages and that the step asks to start,
 // stop or move. For those, Proxmox's task only files the request.
 func awaited(step plan.Step) []plan.Target {
 	var guests []plan.Target
+	asksHA := strings.HasPrefix(step.API.Path, "/cluster/ha/")
 	for _, target := range step.Targets {
 		// A start of many guests skips some by design.
 		starts := step.Action == plan.GuestStart && len(step.Targets) == 1
-		if target.HA && (starts || step.Action == plan.GuestStop || step.Action == plan.GuestShutdown || step.Action == plan.GuestMigrate) {
+		if (target.HA || asksHA) && (starts || step.Action == plan.GuestStop || step.Action == plan.GuestShutdown || step.Action == plan.GuestMigrate) {
 			guests = append(guests, target)
 		}
 	}
 	return guests
 }
 
-// destination returns the node that a guest is on after the step.
-func destination(step plan.Step, guest plan.Target) string {
+// wantedNode returns the node that the step moves its guests to, or "".
+func wantedNode(step plan.Step) string {
 	if step.Action != plan.GuestMigrate {
-		return guest.Node
+		return ""
 	}
-	return cmp.Or(proxmox.Text(step.API.Params["target"]), proxmox.Text(step.API.Params["node"]), guest.Node)
+	return cmp.Or(proxmox.Text(step.API.Params["target"]), proxmox.Text(step.API.Params["node"]))
+}
+
+// settled reports whether a guest has the status that the step leaves it in.
+func settled(step plan.Step, guest plan.Target, status string) bool {
+	switch step.Action {
+	case plan.GuestStart:
+		return status == proxmox.Running
+	case plan.GuestMigrate: // a container is stopped on its way
+		return status == proxmox.Running || guest.Status != proxmox.Running
+	default:
+		return status == proxmox.Stopped
+	}
 }
 
 // checkNotBlocked reads the HA manager's answer to a migration, which is a 200 either way.
@@ -75,10 +92,7 @@ func await(ctx context.Context, client *proxmox.Client, step plan.Step, guest pl
 		}
 		busy := status.Lock != "" || status.HA.State == "migrate" || status.HA.State == "relocate"
 		switch {
-		case step.Action == plan.GuestMigrate && row.Node == destination(step, guest) && !busy &&
-			(guest.Status != proxmox.Running || status.Status == proxmox.Running),
-			step.Action == plan.GuestStart && status.Status == proxmox.Running,
-			(step.Action == plan.GuestStop || step.Action == plan.GuestShutdown) && status.Status == proxmox.Stopped:
+		case !busy && row.Node == cmp.Or(wantedNode(step), row.Node) && settled(step, guest, status.Status):
 			return true, nil
 		case status.HA.State == "error":
 			verdict = fault.New(fault.TaskFailed, "The HA manager put %s in the state error; it is %s on node %s.", guest, status.Status, row.Node).

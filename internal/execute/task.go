@@ -9,9 +9,6 @@ import (
 	"interlock/internal/proxmox"
 )
 
-// noTask is the handle of a request that the HA manager took without a task.
-const noTask = "ha"
-
 func (e *Executor) followAPI(ctx context.Context, step plan.Step, handle plan.Handle, progress func(string)) (plan.Result, error) {
 	var result plan.Result
 	client, err := e.clusters.Client(step.API.Cluster)
@@ -31,8 +28,9 @@ func (e *Executor) followAPI(ctx context.Context, step plan.Step, handle plan.Ha
 			return result, err
 		}
 	}
-	observe(ctx, client, step, &result)
-	return result, nil
+	err = awaitBoot(ctx, client, step)
+	refresh(ctx, client, step, &result)
+	return result, err
 }
 
 func followTask(ctx context.Context, client *proxmox.Client, step plan.Step, handle plan.Handle, progress func(string)) (plan.Result, error) {

@@ -38,6 +38,11 @@ func (s *survey) newGuest(ctx context.Context, action plan.Action, request *plan
 		g.Config, err = s.clonedConfig(ctx, request)
 	case plan.BackupRestore:
 		g.Config, err = s.archivedConfig(ctx, g.Node, archiveOf(request))
+		if fault.Is(err, fault.Unsupported) {
+			// Each later step is still judged on the real tags right before it runs.
+			g.blur(aspectTags, aspectProtection)
+			err = nil
+		}
 		if replaced, err := s.glance().guest(ctx, g.VMID); err == nil {
 			g.Pool, g.HA = cmp.Or(g.Pool, replaced.Pool), g.HA || replaced.HA
 		}
@@ -45,7 +50,10 @@ func (s *survey) newGuest(ctx context.Context, action plan.Action, request *plan
 	if err != nil {
 		return nil, err
 	}
-	for key := range request.Params {
+	if g.Type == plan.Container && g.Config["rootfs"] == "" {
+		g.Config["rootfs"] = asStored("rootfs", cmp.Or(param(request, "storage"), "local")+":4") // Proxmox's default
+	}
+	for key := range request.Params { // the few that are no settings do no harm
 		g.Config[key] = asStored(key, param(request, key))
 	}
 	g.derive(s.view)

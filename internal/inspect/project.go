@@ -60,19 +60,20 @@ func (s *survey) apply(ctx context.Context, step plan.Step, g *Guest) error {
 	case plan.GuestMigrate:
 		g.Node = cmp.Or(param(request, "target"), param(request, "node"))
 		g.blur(aspectDisks) // volumes may get new names
-		if g.lineage.Generation != g.Config["vmgenid"] || g.Type == plan.Container {
+		if g.Config.UUID() == "" {
 			g.blur(aspectIdentity, aspectGeneration) // it is known by its node's tasks
 		}
 	case plan.BackupCreate:
 		g.backedUp = true
 	case plan.PoolConfig:
 		g.applyPool(request)
-	case plan.HAConfig:
-		g.applyHA(request)
-	case plan.GuestSuspend, plan.GuestResume, plan.NodeReboot, plan.NodeShutdown:
+	case plan.HAConfig, plan.GuestSuspend, plan.GuestResume, plan.NodeReboot, plan.NodeShutdown:
 		g.blur(aspectStatus)
 	case plan.DiskMove:
 		g.blur(aspectDisks)
+	}
+	if strings.HasPrefix(request.Path, "/cluster/ha/resources") {
+		g.HA = request.Method != http.MethodDelete && param(request, "state") != "ignored"
 	}
 	if !direct {
 		return nil
@@ -160,13 +161,6 @@ func (g *Guest) applyPool(request *plan.Request) {
 	if flag(request, "delete") {
 		g.Pool = ""
 	}
-}
-
-func (g *Guest) applyHA(request *plan.Request) {
-	if strings.HasPrefix(request.Path, "/cluster/ha/resources") {
-		g.HA = request.Method != http.MethodDelete && param(request, "state") != "ignored"
-	}
-	g.blur(aspectStatus)
 }
 
 // lastCreation returns the index of the last earlier step that makes the guest, or -1.

@@ -22,7 +22,8 @@ var needLock = []plan.Action{
 // asked to approve it, and binds the step to what it would alter.
 func (c *apiCheck) checkSubject(ctx context.Context) error {
 	g, action := c.subject, c.step.Action
-	if g == nil {
+	// What is asked of the HA manager is a wish, which it grants when it can.
+	if g == nil || c.class.Node == "" && action != plan.GuestMigrate {
 		return nil
 	}
 	if lock := g.Config["lock"]; lock != "" && slices.Contains(needLock, action) {
@@ -115,6 +116,19 @@ func (c *apiCheck) checkMigration() error {
 	case live && g.Type == plan.Container:
 		c.note("Downtime", "the container is shut down, moved and started again")
 	}
+	return c.checkLocalDisks(live)
+}
+
+func (c *apiCheck) checkLocalDisks(live bool) error {
+	g, to := c.subject, c.class.ToNode
+	mapping := c.call.Text("targetstorage") + c.call.Text("target-storage")
+	for _, pair := range proxmox.Split(mapping) { // "1" keeps each storage's id
+		if id := pair[strings.IndexByte(pair, ':')+1:]; id != "1" {
+			if err := c.checkStorage(to, id); err != nil {
+				return err
+			}
+		}
+	}
 	for _, disk := range g.Config.Disks() {
 		storage, err := c.inventory.Storage(g.Node, storageOf(disk.Volume))
 		if err != nil || storage.Shared || g.unsure[aspectDisks] {
@@ -123,7 +137,7 @@ func (c *apiCheck) checkMigration() error {
 		if live && g.Type == plan.VM && !c.call.Flag("with-local-disks") && !strings.HasPrefix(disk.Key, "unused") {
 			return conflict("%s has %s on the local storage %s, so it can only migrate live with with-local-disks set.", title(g), disk.Key, storage.Storage)
 		}
-		if !c.call.Has("targetstorage") && !c.call.Has("target-storage") {
+		if mapping == "" {
 			if err := c.checkStorage(to, storage.Storage); err != nil {
 				return err
 			}

@@ -6,13 +6,16 @@ import (
 	"time"
 )
 
-// cache holds one value, and lets all who want it share one load.
+// cache holds one value, and lets all who want it share one load. Loads run one
+// at a time, so a crowd that wants a fresh value costs two of them, not one each.
 type cache[T any] struct {
 	mu      sync.Mutex
 	current *load[T]
+	loading sync.Mutex
 }
 
 type load[T any] struct {
+	begun   bool // guarded by cache.mu
 	done    chan struct{}
 	value   T
 	err     error
@@ -30,16 +33,11 @@ func (l *load[T]) usable() bool {
 
 func (c *cache[T]) get(ctx context.Context, lifetime time.Duration, fetch func(context.Context) (T, error)) (T, error) {
 	c.mu.Lock()
-	l := c.current
-	if l == nil || !l.usable() {
-		l = &load[T]{done: make(chan struct{})}
-		c.current = l
-		go func() {
-			defer close(l.done)
-			l.value, l.err = fetch(context.WithoutCancel(ctx)) // others may be waiting too
-			l.expires = time.Now().Add(lifetime)
-		}()
+	if c.current == nil || !c.current.usable() {
+		c.current = &load[T]{done: make(chan struct{})}
+		go c.run(context.WithoutCancel(ctx), c.current, lifetime, fetch) // others may be waiting too
 	}
+	l := c.current
 	c.mu.Unlock()
 	select {
 	case <-l.done:
@@ -50,9 +48,22 @@ func (c *cache[T]) get(ctx context.Context, lifetime time.Duration, fetch func(c
 	}
 }
 
-// drop makes the next get load anew, even if a load is under way.
+func (c *cache[T]) run(ctx context.Context, l *load[T], lifetime time.Duration, fetch func(context.Context) (T, error)) {
+	defer close(l.done)
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	c.mu.Lock()
+	l.begun = true
+	c.mu.Unlock()
+	l.value, l.err = fetch(ctx)
+	l.expires = time.Now().Add(lifetime)
+}
+
+// drop makes the next get use a load that begins after this call.
 func (c *cache[T]) drop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.current = nil
+	if c.current != nil && c.current.begun {
+		c.current = nil
+	}
 }

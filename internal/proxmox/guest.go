@@ -69,6 +69,9 @@ type Config map[string]string
 // Name returns a VM's name or a container's host name.
 func (c Config) Name() string { return cmp.Or(c["name"], c["hostname"]) }
 
+// UUID returns a VM's UUID. Containers, and some very old VMs, have none.
+func (c Config) UUID() string { return Property(c["smbios1"], "uuid") }
+
 // Tags returns the guest's own tags.
 func (c Config) Tags() []string { return Split(c["tags"]) }
 

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"interlock/internal/plan"
 )
 
 // Lineage tells a guest from the others that have had its VMID.
@@ -30,7 +28,7 @@ type Lineage struct {
 
 // Mark returns the part of a configuration that Proxmox makes anew for each guest.
 func Mark(config Config) string {
-	if uuid := Property(config["smbios1"], "uuid"); uuid != "" {
+	if uuid := config.UUID(); uuid != "" {
 		return strings.ToLower(uuid) + "@" + Property(config["meta"], "ctime")
 	}
 	return strings.ToLower(Property(config["net0"], "hwaddr", "macaddr", "virtio", "e1000", "e1000e", "vmxnet3", "rtl8139"))
@@ -48,7 +46,7 @@ func (v *View) Lineage(ctx context.Context, guest Ref, config Config) (Lineage, 
 		lineage.Since = time.Unix(created, 0)
 	}
 	var origin string
-	if guest.Type == plan.Container || Property(config["smbios1"], "uuid") == "" {
+	if config.UUID() == "" {
 		const wholeHistory = "5000"
 		tasks, err := v.Tasks(ctx, guest.Node, url.Values{"vmid": {strconv.Itoa(guest.VMID)}, "source": {"all"}, "limit": {wholeHistory}})
 		if err != nil {
