@@ -1,4 +1,4 @@
-package interlock_test
+package interlock.stock_test
 
 import data.interlock.fixture
 
