@@ -3,9 +3,9 @@ package shell
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -19,11 +19,6 @@ const (
 	// maxDepth bounds nesting, since each level repeats the text inside it.
 	maxDepth = 16
 )
-
-// ambiguous matches what the parser and real shells read differently: control
-// characters (it drops NUL and CR), a line continuation that splits a word or
-// an operator, and one that may end a comment (which a shell does not continue).
-var ambiguous = regexp.MustCompile(`[\x00-\x08\x0b-\x1f\x7f]|[^ \t]\\\n|#.*\\\n`)
 
 // Parse returns the structure of text. It never fails: a script that is too
 // long, too deep or not valid has only Unparsed set.
@@ -40,6 +35,29 @@ func emptyScript() policy.Script {
 	return policy.Script{Commands: []policy.SimpleCommand{}, Constructs: []string{}}
 }
 
+// checkText refuses what the parser and real shells read differently. The
+// parser drops NUL and CR, and continues a comment's line where a shell does not.
+func checkText(text string) error {
+	if len(text) > maxLength {
+		return fmt.Errorf("it is longer than %d KiB", maxLength>>10)
+	}
+	if !utf8.ValidString(text) {
+		return errors.New("it is not UTF-8")
+	}
+	for _, r := range text {
+		if unicode.IsControl(r) && r != '\t' && r != '\n' {
+			return fmt.Errorf("it holds the control character %q", r)
+		}
+	}
+	for line := range strings.Lines(text) {
+		before, continued := strings.CutSuffix(line, "\\\n")
+		if continued && (strings.TrimRight(before, " \t") == before || strings.Contains(before, "#")) {
+			return errors.New("it continues a line inside a word or after a #")
+		}
+	}
+	return nil
+}
+
 // reader flattens a syntax tree into a script.
 type reader struct {
 	text   string
@@ -48,16 +66,8 @@ type reader struct {
 }
 
 func (r *reader) read() error {
-	switch {
-	case len(r.text) > maxLength:
-		return fmt.Errorf("it is longer than %d KiB", maxLength>>10)
-	case !utf8.ValidString(r.text):
-		return errors.New("it is not UTF-8")
-	}
-	if found := ambiguous.FindString(r.text); strings.HasSuffix(found, "\n") {
-		return errors.New("it continues a line inside a word or after a #")
-	} else if found != "" {
-		return fmt.Errorf("it holds the control character %q", found)
+	if err := checkText(r.text); err != nil {
+		return err
 	}
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(r.text), "")
 	if err != nil {

@@ -1,8 +1,11 @@
 # Holds tokens to a form. Whatever is not positively accepted is a fault.
 package interlock.commands
 
-# After an unknown option nobody knows which words are operands, so only it is named.
-_argument_faults(form, tokens, globs) := unknown if {
+_argument_faults(form, tokens, globs) := [] if {
+	tokens == []
+	object.filter(form, ["operands", "requires"]) == {}
+} else := unknown if {
+	# After an unknown option nobody knows which words are operands, so only it is named.
 	unknown := [sprintf("the option %s is not known to be harmless", [_show(token.unknown)]) | some token in tokens]
 	unknown != []
 } else := faults if {
@@ -25,7 +28,7 @@ _argument_faults(form, tokens, globs) := unknown if {
 _option_faults(tokens, globs) := [fault |
 	some i, token in tokens
 	not token.operand
-	fault := _option_fault(token, i == count(tokens) - 1, globs)
+	fault := _option_fault(token, i == (count(tokens) - 1), globs)
 	fault != ""
 ]
 

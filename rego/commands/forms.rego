@@ -27,21 +27,20 @@ _entries(name) := array.concat(
 
 # The faults of the form that fits best. Where a subcommand was recognised, its
 # faults say more than those of the bare program.
-_fewest_faults(entries, command) := min(attempts)[2] if {
-	attempts := [[rank, count(faults), faults] |
+_fewest_faults(entries, command) := [] if {
+	some entry in entries
+	some [form, subcommand] in _forms(entry, command.args)
+	_faults(entry, form, subcommand, command) == []
+} else := min(attempts)[2] if {
+	attempts := [[subcommand.start - subcommand.end, count(faults), faults] |
 		some entry in entries
 		some [form, subcommand] in _forms(entry, command.args)
 		faults := _faults(entry, form, subcommand, command)
-		rank := _rank(faults, subcommand)
 	]
 	attempts != []
 } else := [sprintf("%s is not a use that is known to be harmless", [_show(concat(" ", command.args))])] if {
 	command.args != []
 } else := ["it is harmless only with certain subcommands"]
-
-_rank(faults, subcommand) := -100 if faults == []
-
-else := subcommand.start - subcommand.end
 
 # Each form that applies, with the span of the arguments that its subcommand takes.
 _forms(entry, _) := [[{}, {"start": 0, "end": 0}]] if not entry.forms
@@ -69,18 +68,22 @@ _spans(entry, args) := {concat(" ", words): {"start": start, "end": start + n} |
 	not contains(concat("", words), " ")
 } if {
 	_has_subcommands(entry)
-	start := min([i |
-		some i, token in _tokens(_grammar(entry, {}), args)
-		token.operand
-	])
+	start := _first_operand(entry, args)
 } else := {}
+
+_first_operand(entry, args) := 0 if {
+	not _is_option(args[0])
+} else := min([i |
+	some i, token in _tokens(_grammar(entry, {}), args)
+	token.operand
+])
 
 _has_subcommands(entry) if entry.forms[_].commands
 
 # A misspelt key could drop a restriction, so it makes the form unusable.
 _faults(entry, form, subcommand, command) := faults if {
-	object.keys(entry) - {"style", "flags", "options", "optional", "operands", "requires", "forms"} == set()
-	object.keys(form) - {"commands", "flags", "options", "optional", "operands", "requires"} == set()
+	object.remove(entry, ["style", "flags", "options", "optional", "operands", "requires", "forms"]) == {}
+	object.remove(form, ["commands", "flags", "options", "optional", "operands", "requires"]) == {}
 	faults := _argument_faults(
 		object.union(object.filter(entry, ["operands", "requires"]), form),
 		_form_tokens(entry, form, subcommand, command.args),

@@ -29,12 +29,12 @@ _is_excepted(definition, word) if _matches(definition.except, word)
 
 _matches(pattern, word) if regex.match(concat("", ["^(?:", _expand(pattern), ")$"]), word)
 
-_kind(name) := data.commands.kinds[name] if {
-	data.commands.kinds[name]
+_kind(name) := definition if {
+	definition := data.commands.kinds[name]
 } else := data.commands.site.kinds[name]
 
-_meaning(kind) := _kind(kind).means if {
-	_kind(kind).means
+_meaning(kind) := means if {
+	means := _kind(trim_right(kind, "?.")).means
 } else := replace(trim(kind, "()"), "|", " or ")
 
 # A pattern may name <<fragments>>, which may name others, five deep.
@@ -44,6 +44,6 @@ _expand(pattern) := _fill(_fill(_fill(_fill(_fill(pattern))))) if {
 
 _fill(pattern) := strings.replace_n(_fragments, pattern)
 
-_fragments := {concat("", ["<<", name, ">>"]): concat("", ["(?:", pattern, ")"]) |
+_fragments[concat("", ["<<", name, ">>"])] := concat("", ["(?:", pattern, ")"]) if {
 	some name, pattern in data.commands.fragments
 }

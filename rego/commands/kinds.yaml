@@ -20,8 +20,9 @@ kinds:
     pattern: '/dev/((dm-|drbd|hd|loop|md|mmcblk|nvme|rbd|sd|sg|sr|vd|xvd|zd)\w*|(bus|disk|mapper|md|pve|zvol|[\w-]*vg[\w-]*)(/\w[\w.:+-]*)+)'
   place:
     means: a plain absolute path or a disk
-    pattern: '\.|/|(/\w[\w.:+-]*)+/?'
-    except: '/proc/.+|/dev/(char|fd|n?st[0-9]|std|tty|watchdog).*'
+    pattern: '\.|/|/\w[\w.:+-]*(/[\w*][\w.:+*-]*)*/?'
+    except: '/proc/.+|/dev/(char|fd|n?st[0-9]|std|tty|watchdog|.*\*).*'
+    globs: true
   name: {means: a plain name, pattern: '\w[\w.:@+-]*'}
   label: {means: a name that starts with a letter, pattern: '[A-Za-z][\w.:-]*'}
   names: {means: a name or a pattern of names, pattern: '[\w*][\w.:@+*?\\-]*'}
@@ -46,6 +47,8 @@ kinds:
   find-mode: {means: a mode, pattern: '[-/]?([0-7]+|[ugoa]+[=+][rwxst]+)'}
   journal-match: {means: a FIELD=value match or a boot, pattern: '[A-Z_][A-Z0-9_]*=.*|\+|[0-9a-f]+'}
   rpm-operand: {means: a package or an absolute path, pattern: '[\w*][\w.*+-]*|/[\w./+-]*'}
+  installed: {means: an installed program or library, pattern: '/(boot|lib|lib64|s?bin|usr)(/\w[\w.+-]*)+'}
+  compose-file: {means: a Compose file, pattern: '(/\w[\w.-]*)*/(docker-)?compose[\w.-]*\.ya?ml'}
   certificate: {means: a certificate file, pattern: '/(etc|usr|var|opt|srv)(/\w[\w.-]*)+\.(crt|pem|cer)'}
 
   # A host name here would be looked up, which sends it to a name server.

@@ -7,6 +7,14 @@ _readable(path) if {
 	_is_public(path)
 }
 
+# No wildcard reaches a hidden file, but the list may name one.
+_readable(path) if {
+	contains(path, "/.")
+	not contains(path, "*")
+	path in _paths("readable")
+	_is_public(path)
+}
+
 # A directory may be searched if all below it is readable.
 _readable_tree(path) if {
 	_is_plain_path(path)

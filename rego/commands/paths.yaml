@@ -51,6 +51,7 @@ paths:
 
     # A process's counters. Not its environment, memory or open files, nor what lies behind root and cwd.
     - /proc/*/cgroup
+    - /proc/*/cmdline # as ps shows it
     - /proc/*/comm
     - /proc/*/io
     - /proc/*/limits
@@ -117,6 +118,7 @@ paths:
     - /etc/motd
     - /etc/mtab
     - /etc/network/interfaces
+    - /etc/network/interfaces.d/*
     - /etc/nsswitch.conf
     - /etc/passwd
     - /etc/protocols
@@ -135,12 +137,17 @@ paths:
     - /etc/timezone
     - /usr/lib/os-release
 
-    # Proxmox. Not the guests' files, which hold cloud-init passwords, nor datacenter.cfg with its proxy's.
+    # Proxmox. Not the VMs' files, which hold cloud-init passwords, nor datacenter.cfg with its proxy's.
     - /etc/corosync/corosync.conf
+    - /etc/pve/.members
+    - /etc/pve/.version
+    - /etc/pve/.vmlist
+    - /etc/pve/ceph.conf
     - /etc/pve/corosync.conf
     - /etc/pve/firewall/*.fw
     - /etc/pve/ha/*.cfg
     - /etc/pve/jobs.cfg
+    - /etc/pve/lxc/*.conf
     - /etc/pve/replication.cfg
     - /etc/pve/storage.cfg
     - /etc/vzdump.conf

@@ -111,8 +111,9 @@ _cluster(grammar, word, names, others) := object.union(given, _value(grammar, na
 	rest := substring(word, at + 2, -1)
 }
 
-_value(grammar, name, rest) := {"kind": _kind_of(array.concat(grammar.options, grammar.optional), name), "value": rest} if {
+_value(grammar, name, rest) := {"kind": kind, "value": rest} if {
 	rest != ""
+	kind := _kind_of(array.concat(grammar.options, grammar.optional), name)
 } else := {"wants": _kind_of(grammar.options, name)} if {
 	rest == ""
 } else := {} if {

@@ -30,11 +30,25 @@ docker: &docker # not -H or --context
     - commands: [compose images, compose ls, compose ps, compose top, compose version]
       flags: -a -q --all --quiet --services
       operands: name...
+    - commands: [compose]
+      options: {compose-file: -f --file, name: -p --project-name}
+      operands: (images|ps|top)
     - commands: [compose logs]
       flags: -t --no-color --timestamps
       options: {name: -n --tail, time: --since --until}
       operands: name...
 podman: *docker
+docker-compose:
+  forms:
+    - commands: [images, ps, top, version]
+      operands: name...
+lxc: &lxd
+  forms:
+    - commands: [image list, list, network list, storage list, version]
+incus: *lxd
+machinectl:
+  forms:
+    - commands: [list, list-images]
 crictl:
   style: words
   forms:

@@ -119,3 +119,13 @@ fail2ban-client:
     - commands: [banned, ping, version]
     - commands: [status]
       operands: name?
+lldpctl:
+  operands: label...
+lldpcli:
+  forms:
+    - commands: [show neighbors]
+rpcinfo:
+  flags: -p -s
+ipvsadm:
+  flags: -L -l -n --list --numeric --rate --stats
+  requires: [-L -l --list]

@@ -63,3 +63,9 @@ snap:
     - commands: [changes, list, services, version]
       flags: --all
       operands: name...
+update-alternatives:
+  style: plain
+  operands: (--display|--list|--query) name
+needs-restarting:
+  flags: -r
+  requires: [-r]

@@ -105,3 +105,8 @@ iotop:
   flags: -a -b -k -o -P -q -t --batch --only
   options: {count: -n --iter, seconds: -d --delay}
   requires: [-b --batch, -n --iter]
+taskset: &scheduling # a second operand sets it
+  style: plain
+  operands: (-p|-cp|-pc) number
+chrt: *scheduling
+lsipc: {}

@@ -72,6 +72,10 @@ dmsetup: # not table, which can show keys
 multipath:
   style: plain
   operands: (-l|-ll) name?
+drbdadm:
+  forms:
+    - commands: [status]
+      operands: name?
 cryptsetup:
   forms:
     - commands: [status]

@@ -141,3 +141,25 @@ ntpq:
   flags: -n -p -w
   requires: [-p]
 ntpstat: {}
+hwclock:
+  flags: -r --show
+  requires: [-r --show]
+cal: {}
+getsebool:
+  flags: -a
+  operands: name...
+auditctl:
+  style: plain
+  operands: (-l|-s)
+passwd:
+  style: plain
+  operands: (-S|--status) name?
+bootctl:
+  forms:
+    - commands: [list, status]
+cpupower:
+  forms:
+    - commands: [frequency-info, idle-info]
+tuned-adm:
+  forms:
+    - commands: [active, list]
