@@ -5,6 +5,7 @@ package approval
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"interlock/internal/fault"
@@ -145,7 +146,23 @@ func (r *Request) Title() string {
 	if len(asked) == 1 {
 		return asked[0].Summary
 	}
-	return fmt.Sprintf("%s, and %d more step(s)", asked[0].Summary, len(asked)-1)
+	var actions []string
+	targets, noun := map[string]bool{}, "guests"
+	for _, step := range asked {
+		if !slices.Contains(actions, string(step.Action)) {
+			actions = append(actions, string(step.Action))
+		}
+		for _, target := range step.Targets {
+			if targets[target.Key()] = true; target.VMID == 0 {
+				noun = "targets"
+			}
+		}
+	}
+	where := fmt.Sprint(len(targets), " ", noun)
+	if len(targets) == 1 {
+		where = asked[0].Targets[0].String()
+	}
+	return fmt.Sprintf("%d steps on %s: %s", len(r.Steps), where, strings.Join(actions, ", "))
 }
 
 // Parked reports whether people were ever asked about the request.
