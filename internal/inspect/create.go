@@ -134,6 +134,9 @@ func (c *apiCheck) claim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if guest.unsure[aspectTags] {
+		c.note("Tags in the backup", "could not be read")
+	}
 	guest.Status = ""
 	c.created = guest
 	c.step.Targets = append(c.step.Targets, guest.Target)

@@ -1,6 +1,8 @@
 package inspect_test
 
 import (
+	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -145,6 +147,28 @@ func TestEarlierStepsAreSeenByReadsAndImpact(t *testing.T) {
 	stop := l.mustInspect(api(`POST /nodes/pve3/qemu/103/status/stop`), steps...)
 	if stop.Targets[0].LastBackup.IsZero() || impactOf(stop, "Last backup") != "made by an earlier step" {
 		t.Errorf("the earlier backup is not seen: %+v", stop.Impact)
+	}
+}
+
+func TestARestoredGuestHasItsBackupsTags(t *testing.T) {
+	const extract = "/nodes/pve1/vzdump/extractconfig"
+	l := newLab(t)
+	restore := `POST /nodes/pve1/qemu {"vmid":300,"archive":"` + l.backupOf(105).ID + `"}`
+	l.Intercept(func(r pvesim.Request) pvesim.Fault {
+		if !r.Is("GET", extract) {
+			return nil
+		}
+		return func(w http.ResponseWriter, _ *http.Request, _ func(http.ResponseWriter)) {
+			fmt.Fprint(w, `{"data":"#tags: comment\nname: old\nprotection: 1\ntags: prod\n[before]\ntags: dev\n"}`)
+		}
+	})
+	got := l.plan(restore, `POST /nodes/pve1/qemu/300/status/start`)[1].Targets[0]
+	if !slices.Equal(got.Tags, []string{"prod", "site"}) || !got.Protection || got.Name != "old" {
+		t.Errorf("the restored guest is %#v", got)
+	}
+	l.Intercept(pvesim.Once("GET", extract, pvesim.Status(403, "Permission check failed")))
+	if _, err := l.inspect(api(restore)); !fault.Is(err, fault.BackendForbidden) {
+		t.Errorf("with a backup that cannot be read: %v", err)
 	}
 }
 

@@ -47,10 +47,10 @@ func parseAnswer(status int, reason string, body []byte) answer {
 // conclusive reports whether the answer says what became of the request. A
 // reverse proxy's error page does not, nor does pveproxy's word on a lost hop.
 func (a answer) conclusive() bool {
-	switch {
-	case a.status == http.StatusOK, a.status == http.StatusInternalServerError:
+	switch a.status {
+	case http.StatusOK, http.StatusInternalServerError:
 		return len(a.Data) > 0
-	case a.status == http.StatusNotImplemented:
+	case http.StatusNotImplemented:
 		return true
 	default:
 		return a.status >= http.StatusBadRequest && a.status < http.StatusInternalServerError

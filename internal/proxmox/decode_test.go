@@ -4,6 +4,7 @@ import (
 	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
+	"net/http"
 	"os"
 	"path"
 	"path/filepath"
@@ -70,7 +71,7 @@ func TestRecordedAnswers(t *testing.T) {
 				}
 			}
 			for pattern, read := range readers {
-				if matches, _ := path.Match(pattern, route); matches && x.Method == "GET" && err == nil {
+				if matches, _ := path.Match(pattern, route); matches && x.Method == http.MethodGet && err == nil {
 					used[pattern]++
 					read(t, data)
 				}
