@@ -1,9 +1,7 @@
 package tools
 
 import (
-	"context"
 	"encoding/json/jsontext"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -51,13 +49,7 @@ func (a *submitChange) prepare(c *Catalog) error {
 		}
 		slices.Sort(step.OKExitCodes)
 		step.Arguments, step.OKExitCodes = call.Arguments, slices.Compact(step.OKExitCodes)
-		a.drafts = append(a.drafts, plan.Draft{
-			OKExitCodes: step.OKExitCodes, RetryForSeconds: step.RetryFor,
-			Build: func(ctx context.Context, scope plan.Scope) (plan.Operation, error) {
-				op, err := call.Drafts[0].Build(ctx, scope)
-				return op, step.blame(i, err)
-			},
-		})
+		a.drafts = append(a.drafts, plan.Draft{Build: call.Drafts[0].Build, OKExitCodes: step.OKExitCodes, RetryForSeconds: step.RetryFor})
 	}
 	return nil
 }
@@ -73,13 +65,9 @@ func (s *changeStep) decode(c *Catalog) (plan.Call, error) {
 	return call, err
 }
 
-// blame names the step in an error that agents see. It passes others on, nil too.
+// blame names the step in an error from decoding. The gate does so for later ones.
 func (s *changeStep) blame(index int, err error) error {
-	cause, ok := errors.AsType[*fault.Error](err)
-	if !ok {
-		return err
-	}
-	named := *cause
-	named.Message = fmt.Sprintf("Step %d (%.32s): %s", index+1, s.Tool, cause.Message)
+	named := *fault.From(err)
+	named.Message = fmt.Sprintf("Step %d (%.32s): %s", index+1, s.Tool, named.Message)
 	return &named
 }

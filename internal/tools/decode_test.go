@@ -78,7 +78,7 @@ func TestWhatCannotWorkIsRefusedBeforeItIsParked(t *testing.T) {
 		{"rollback_snapshot", `{"vmid":104,"name":"claen"}`, fault.NotFound, `"clean"`},
 		{"create_snapshot", `{"vmid":200,"name":"now","include_ram":true}`, fault.Unsupported, "container"},
 		{"restore_backup", `{"backup":"backups:backup/none"}`, fault.NotFound, "no backup"},
-		{"submit_change", `{"steps":[{"tool":"list_nodes"},{"tool":"start_guest","arguments":{"vmid":555}}]}`, fault.GuestNotFound, "Step 2 (start_guest): "},
+		{"submit_change", `{"steps":[{"tool":"list_nodes"},{"tool":"start_guest","arguments":{"vmid":555}}]}`, fault.GuestNotFound, "555"},
 	} {
 		w.refuses(c.tool, c.arguments, c.code, c.want)
 	}

@@ -209,6 +209,7 @@ func TestListShowsAChangeAtOnce(t *testing.T) {
 func BenchmarkQuery(b *testing.B) {
 	for _, guests := range []int{50, 5000} {
 		w := newWorld(b, pvesim.Options{Guests: guests, NoLog: true})
+		w.call("list_nodes", `{}`) // connects, and loads the inventory
 		for _, c := range [][2]string{{"list_nodes", `{}`}, {"list_guests", `{}`}, {"get_guest", `{"vmid":100}`}} {
 			b.Run(fmt.Sprintf("%s/%d", c[0], guests), func(b *testing.B) {
 				for b.Loop() {

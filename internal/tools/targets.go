@@ -1,3 +1,4 @@
+//nolint:unparam // the constraints in tool.go fix the methods' signatures
 package tools
 
 import (
