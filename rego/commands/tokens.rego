@@ -90,26 +90,19 @@ _read_long(grammar, word) := {"word": word, "names": [name], "kind": kind, "valu
 }
 
 # A cluster is flags, then at most one option, whose value is the rest of the word.
-_read_cluster(grammar, word) := token if {
-	names := [concat("", ["-", letter]) | some letter in split(substring(word, 1, 16), "")]
-	token := _cluster(grammar, word, names, [i |
-		some i, name in names
-		not _is_letter_flag(grammar, name)
-	])
+_read_cluster(grammar, word) := object.union({"word": word, "names": names}, _tail(grammar, tail)) if {
+	letters := substring(word, 1, -1)
+	tail := trim_left(letters, _letter_flags(grammar.flags))
+	size := count(letters) - count(tail)
+	size < 16
+	names := split(trim_space(regex.replace(substring(letters, 0, size + 1), `.`, " -$0")), " ")
 }
 
-_is_letter_flag(grammar, name) if {
-	name in grammar.flags
-	name != "--"
-}
+_letter_flags(flags) := regex.replace(concat(" ", flags), `-\S\S+|[- ]`, "")
 
-_cluster(_, word, names, []) := {"word": word, "names": names} if count(word) == count(names) + 1
+_tail(_, "") := {}
 
-_cluster(grammar, word, names, others) := object.union(given, _value(grammar, names[at], rest)) if {
-	at := others[0]
-	given := {"word": word, "names": array.slice(names, 0, at + 1)}
-	rest := substring(word, at + 2, -1)
-}
+_tail(grammar, tail) := _value(grammar, concat("", ["-", substring(tail, 0, 1)]), substring(tail, 1, -1)) if tail != ""
 
 _value(grammar, name, rest) := {"kind": kind, "value": rest} if {
 	rest != ""
