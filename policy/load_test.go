@@ -110,3 +110,7 @@ func TestStoredSourcesGiveTheSameEngine(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestUsersMayAnnotateThePackage(t *testing.T) {
+	load(t, Options{Stock: true, Dir: folder(t, "ours.rego", "# METADATA\n# title: Our rules\npackage interlock\n\ndeny contains \"no\" if input.target.vmid == 1\n")})
+}

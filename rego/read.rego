@@ -1,9 +1,7 @@
-# METADATA
-# title: Interlock's policy
-# description: |
-#   Any entry in deny refuses a step. Otherwise each entry in review that waive
-#   does not name must be satisfied. Otherwise an entry in allow lets it run.
-# entrypoint: true
+# Any entry in deny refuses a step. Otherwise each entry in review that waive
+# does not name must be satisfied. Otherwise an entry in allow lets it run.
+#
+# A package may have only one annotation, so this one's is left to its users.
 package interlock
 
 import data.interlock.commands
@@ -17,6 +15,7 @@ allow contains {"rule": "read-only-command", "message": "It is proved to change 
 # METADATA
 # description: The step is a read, or a command or file read that is proved harmless.
 # scope: document
+# entrypoint: true
 default is_read := false
 
 is_read if input.risk == "read"
