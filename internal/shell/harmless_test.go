@@ -20,29 +20,29 @@ var stockEngine = sync.OnceValues(func() (*policy.Engine, error) {
 	return policy.Load(policy.Options{Stock: true})
 })
 
-func stock(t testing.TB) *policy.Engine {
-	t.Helper()
+func stock(tb testing.TB) *policy.Engine {
+	tb.Helper()
 	engine, err := stockEngine()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return engine
 }
 
 // judge returns whether the command runs without approval, or else why not.
-func judge(t testing.TB, engine *policy.Engine, text string) (passes bool, reason string) {
-	t.Helper()
-	decision, err := engine.Judge(t.Context(), policy.Input{
+func judge(tb testing.TB, engine *policy.Engine, text string) (passes bool, reason string) {
+	tb.Helper()
+	decision, err := engine.Judge(tb.Context(), policy.Input{
 		Action: "ssh.exec", Risk: "exec", Target: policy.Target{Kind: "host"},
 		Command: &policy.Command{Text: text, Parsed: shell.Parse(text)},
 	})
 	switch {
 	case err != nil:
-		t.Fatalf("%.200q: %v", text, err)
+		tb.Fatalf("%.200q: %v", text, err)
 	case decision.Effect == policy.Review:
 		return false, decision.Reviews[0].Message
 	case decision.Effect != policy.Allow || !decision.IsRead:
-		t.Fatalf("%.200q: got %+v, want a review or a read", text, decision)
+		tb.Fatalf("%.200q: got %+v, want a review or a read", text, decision)
 	}
 	return true, ""
 }

@@ -23,9 +23,9 @@ const printWords = `printf '%s\0' `
 var splitAtNUL = cmpopts.AcyclicTransformer("words", func(s string) []string { return strings.Split(s, "\x00") })
 
 // realShells returns sh, and those of the other login shells that are installed.
-func realShells(t testing.TB) []string {
-	t.Helper()
-	shells := []string{testenv.Program(t, "sh")}
+func realShells(tb testing.TB) []string {
+	tb.Helper()
+	shells := []string{testenv.Program(tb, "sh")}
 	for _, name := range []string{"bash", "zsh"} {
 		if path, err := exec.LookPath(name); err == nil {
 			shells = append(shells, path)
