@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"interlock/internal/config"
@@ -103,7 +102,7 @@ func (i *Inspector) addHost(ctx context.Context, m *machine, name string, scope 
 		}
 	}
 	target.Kind, target.Host = plan.KindHost, name
-	target.Tags = slices.Compact(slices.Sorted(slices.Values(slices.Concat(target.Tags, host.Tags))))
+	target.Tags = union(target.Tags, host.Tags)
 	m.targets = append(m.targets, target)
 	return nil
 }
@@ -117,7 +116,7 @@ func (i *Inspector) guestMachine(ctx context.Context, place plan.Place, scope pl
 	if err != nil {
 		return nil, err
 	}
-	if guest.Status != proxmox.Running {
+	if guest.is(proxmox.Stopped) {
 		return nil, fault.New(fault.Conflict, "%s is not running.", guest.Target).Fix("Call start_guest first.")
 	}
 	m := &machine{place: plan.Place{Cluster: view.Name(), VMID: place.VMID}, targets: []plan.Target{guest.Target}}

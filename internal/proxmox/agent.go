@@ -76,8 +76,11 @@ func (c *Client) ExecStatus(ctx context.Context, agent Agent, pid string) (Proce
 // process will never be heard of again: the agent disowns it, or the VM is gone
 // from that node or stopped. Any other error may pass.
 func Forgotten(err error) bool {
-	return fault.Is(err, fault.GuestNotFound) || fault.Is(err, fault.Conflict) ||
-		fault.Is(err, fault.BackendError) && strings.Contains(err.Error(), "Agent error")
+	return fault.Is(err, fault.GuestNotFound) || fault.Is(err, fault.Conflict) || refusedByAgent(err)
+}
+
+func refusedByAgent(err error) bool {
+	return fault.Is(err, fault.BackendError) && strings.Contains(err.Error(), "Agent error")
 }
 
 // ReadFile reads a file in a VM. If there is none, the error is [fault.NotFound].
@@ -115,8 +118,9 @@ func (c *Client) sendToAgent(ctx context.Context, agent Agent, verb string, para
 		return nil, fault.New(fault.InvalidArgument, "A guest agent takes arguments and paths only as valid UTF-8.")
 	}
 	data, err := c.Send(ctx, request)
-	// Proxmox gives an agent five seconds, and a slow one still does what it was told.
-	if fault.Is(err, fault.BackendError) && (strings.Contains(err.Error(), "got timeout") || strings.Contains(err.Error(), "client closed connection")) {
+	// Proxmox gives an agent five seconds, and a slow one still does what it was
+	// told. So only the agent's own refusal proves that nothing happened.
+	if fault.Is(err, fault.BackendError) && !refusedByAgent(err) {
 		return nil, fault.New(fault.OutcomeUnknown, "The guest agent did not answer, and may have acted. %v", err)
 	}
 	return data, err

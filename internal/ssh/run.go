@@ -85,9 +85,9 @@ func (s *session) stop(closed <-chan error) bool {
 	for _, signal := range []ssh.Signal{ssh.SIGTERM, ssh.SIGKILL} {
 		go func() { _, _ = s.request("signal", false, string(signal)) }() // a host may ignore it, or be gone
 		select {
-		case <-closed:
+		case refused := <-closed:
 			code, signal := s.exit()
-			return code != nil || signal != ""
+			return refused != nil || code != nil || signal != ""
 		case <-time.After(grace):
 		}
 	}

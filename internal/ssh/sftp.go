@@ -104,7 +104,7 @@ func (f sftpFiles) replace(client *sftp.Client, name string, content []byte) err
 
 // prepare makes a draft with the new content and the old file's owner and mode.
 func prepare(client *sftp.Client, draft, name string, content []byte) error {
-	folder, err := client.Stat(path.Dir(draft))
+	folder, err := client.Stat(path.Dir(draft)) // it has the owner that the draft will get
 	if err != nil {
 		return err
 	}
@@ -121,9 +121,10 @@ func prepare(client *sftp.Client, draft, name string, content []byte) error {
 	}
 	if old, err := client.Stat(name); err == nil {
 		// The owner comes first, since changing it clears the set-id bits.
-		owner := old.Sys().(*sftp.FileStat)
-		if err := file.Chown(int(owner.UID), int(owner.GID)); err != nil {
-			return err
+		if want, have := old.Sys().(*sftp.FileStat), folder.Sys().(*sftp.FileStat); want.UID != have.UID || want.GID != have.GID {
+			if err := file.Chown(int(want.UID), int(want.GID)); err != nil {
+				return err
+			}
 		}
 		if err := file.Chmod(old.Mode()); err != nil {
 			return err

@@ -9,7 +9,7 @@ trap 'rm -f new; cd -P ..; rmdir "$draft"' EXIT
 cd -P "$draft" && [ -O . ] && [ "$PWD" = "${folder%/}/$draft" ] || { trap - EXIT; exit 4; }
 cat >new
 # A lost connection looks like the end of the input.
-[ "$(wc -c <new)" -eq "$2" ]
+[ "$(wc -c <new)" -eq "$2" ] || { echo "the content was cut short" >&2; exit 1; }
 if [ -e "../$name" ]; then
 	owner=$(stat -c %u:%g "../$name") mode=$(stat -c %a "../$name")
 	[ -f "../$name" ] && [ ! -L "../$name" ] || exit 4

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,22 +36,22 @@ type SSHD struct {
 
 // StartSSHD starts a server that ends with the test. The settings are lines of
 // sshd_config; without any, its limits are the stock ones.
-func StartSSHD(t testing.TB, settings ...string) *SSHD {
-	t.Helper()
-	program := Program(t, "/usr/sbin/sshd", "sshd")
+func StartSSHD(tb testing.TB, settings ...string) *SSHD {
+	tb.Helper()
+	program := Program(tb, "/usr/sbin/sshd", "sshd")
 	me := must(user.Current())
 	if os.Geteuid() == 0 {
 		// As root, sshd wants the folder that its service would have made.
 		check(os.MkdirAll("/run/sshd", 0o755))
 	}
-	dir := must(filepath.EvalSymlinks(t.TempDir()))
+	dir := must(filepath.EvalSymlinks(tb.TempDir()))
 	s := &SSHD{Dir: dir}
 	s.Host = config.Host{User: me.Username, KeyFile: s.path("id"), KnownHostsFile: s.path("known_hosts"), Shell: config.ShellPOSIX}
-	s.HostKey = WriteSSHKey(t, s.path("host_ed25519"), "").PublicKey()
+	s.HostKey = WriteSSHKey(tb, s.path("host_ed25519"), "").PublicKey()
 	writeKey(s.path("host_ecdsa"), must(ecdsa.GenerateKey(elliptic.P256(), nil)), "")
-	s.Authorize(t, "", WriteSSHKey(t, s.Host.KeyFile, "").PublicKey())
+	s.Authorize(tb, "", WriteSSHKey(tb, s.Host.KeyFile, "").PublicKey())
 	check(os.Mkdir(s.path("bin"), 0o755))
-	settings = append(settings[:len(settings):len(settings)],
+	settings = append(slices.Clip(settings),
 		fmt.Sprintf("HostKey %q", s.path("host_ed25519")),
 		fmt.Sprintf("HostKey %q", s.path("host_ecdsa")),
 		fmt.Sprintf("AuthorizedKeysFile %q", s.path("authorized_keys")),
@@ -60,17 +61,17 @@ func StartSSHD(t testing.TB, settings ...string) *SSHD {
 	)
 	check(os.WriteFile(s.path("sshd_config"), []byte(strings.Join(settings, "\n")+"\n"), 0o600))
 	for range 3 { // another process may take the port first
-		if s.listen(t, program) {
+		if s.listen(tb, program) {
 			check(os.WriteFile(s.Host.KnownHostsFile, []byte(knownhosts.Line([]string{s.Host.Address}, s.HostKey)+"\n"), 0o600))
 			return s
 		}
 	}
-	t.Fatalf("sshd did not start:\n%s", s.Log())
+	tb.Fatalf("sshd did not start:\n%s", s.Log())
 	return nil
 }
 
-func (s *SSHD) listen(t testing.TB, program string) bool {
-	t.Helper()
+func (s *SSHD) listen(tb testing.TB, program string) bool {
+	tb.Helper()
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	s.Host.Address = free.Addr().String()
 	check(free.Close())
@@ -81,7 +82,7 @@ func (s *SSHD) listen(t testing.TB, program string) bool {
 		defer close(exited)
 		_ = server.Wait() // its log says why
 	}()
-	t.Cleanup(func() {
+	tb.Cleanup(func() {
 		_ = server.Process.Kill()
 		<-exited
 	})
@@ -105,24 +106,24 @@ func (s *SSHD) Log() string {
 func (s *SSHD) Logins() int { return strings.Count(s.Log(), "Accepted ") }
 
 // Authorize adds a key to authorized_keys, with options such as "cert-authority".
-func (s *SSHD) Authorize(t testing.TB, options string, key ssh.PublicKey) {
-	t.Helper()
+func (s *SSHD) Authorize(tb testing.TB, options string, key ssh.PublicKey) {
+	tb.Helper()
 	old, _ := os.ReadFile(s.path("authorized_keys"))
 	line := bytes.TrimLeft(fmt.Appendf(nil, "%s %s", options, ssh.MarshalAuthorizedKey(key)), " ")
 	check(os.WriteFile(s.path("authorized_keys"), append(old, line...), 0o600))
 }
 
 // Install puts a shell script on the commands' PATH, to stand in for a program such as pct.
-func (s *SSHD) Install(t testing.TB, name, script string) {
-	t.Helper()
+func (s *SSHD) Install(tb testing.TB, name, script string) {
+	tb.Helper()
 	check(os.WriteFile(s.path("bin/"+name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
 }
 
 func (s *SSHD) path(name string) string { return filepath.Join(s.Dir, name) }
 
 // WriteSSHKey makes an Ed25519 key file, encrypted unless the passphrase is empty.
-func WriteSSHKey(t testing.TB, path, passphrase string) ssh.Signer {
-	t.Helper()
+func WriteSSHKey(tb testing.TB, path, passphrase string) ssh.Signer {
+	tb.Helper()
 	_, key, err := ed25519.GenerateKey(nil)
 	check(err)
 	return writeKey(path, key, passphrase)

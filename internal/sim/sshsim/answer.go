@@ -138,7 +138,11 @@ func (m machine) ls(name string) Reply {
 
 // filter plays the programs that work on the lines of files or of stdin.
 func (m machine) filter(program string, args, operands []string, text string) Reply {
-	for _, name := range slices.DeleteFunc(slices.Clone(operands), func(operand string) bool { return !path.IsAbs(operand) }) {
+	names := slices.DeleteFunc(slices.Clone(operands), func(operand string) bool { return !path.IsAbs(operand) })
+	if len(names) > 0 {
+		text = ""
+	}
+	for _, name := range names {
 		content, ok := m.files.read(m.path(name))
 		if !ok {
 			return failure(1, "%s: %s: No such file or directory", program, name)
