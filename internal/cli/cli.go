@@ -42,6 +42,11 @@ func root() *cobra.Command {
 	cmd.AddCommand(
 		demoCommand(),
 		serveCommand(),
+		requestsCommand(),
+		approveCommand(),
+		rejectCommand(),
+		freezeCommand(),
+		unfreezeCommand(),
 		tokenCommand(),
 		versionCommand(),
 	)

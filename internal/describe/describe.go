@@ -52,7 +52,7 @@ type Description struct {
 	// glass, a grant, the word of the agent's client.
 	Notes []string `json:"notes,omitempty"`
 
-	// Waiting says whether the agent still waits for a request that is open.
+	// Waiting says whether the agent still waits for a request that has not ended.
 	Waiting string `json:"waiting,omitzero"`
 	// Outcome says who decided, how the request ended and how long it took. It is empty while it is pending.
 	Outcome string `json:"outcome,omitzero"`
@@ -127,7 +127,7 @@ func Of(r *approval.Request, people identity.Roster, now time.Time) Description 
 	case r.FiledBy != "":
 	case r.Attended(now):
 		d.Waiting = "The agent is waiting."
-	case r.Status.Open():
+	case r.Status == approval.Pending:
 		d.Waiting = "The agent is no longer waiting. If approved, it runs all the same."
 	}
 	return d
