@@ -1,5 +1,6 @@
-// Package audit defines the records of the audit trail, and the hash chain
-// that binds each to all before it.
+// Package audit defines the records of the audit trail, the hash chain that
+// binds each to all before it, and the signatures that prove the chain. It
+// knows no store, so that an export is verified with nothing but a public key.
 package audit
 
 import (
@@ -30,13 +31,23 @@ const (
 	Freeze      Kind = "freeze"      // a person stopped changes
 	Unfreeze    Kind = "unfreeze"    // an admin let them go on
 	SignIn      Kind = "sign_in"     // a person signed in to the page
-	Reload      Kind = "reload"      // a policy and a set of agents and people came into force
+	Reload      Kind = "reload"      // a policy and a set of agents and people came into force, or failed to
+	Signed      Kind = "checkpoint"  // the daemon signed the trail up to the record before
+)
+
+// Kinds lists the kinds of record.
+var Kinds = []Kind{Call, Repeat, Vote, Elicitation, Cancel, Start, Recheck, Finish, End, Grant, Revoke, Freeze, Unfreeze, SignIn, Reload, Signed}
+
+// The kinds of line that are no records. They are signed, and not chained.
+const (
+	GapLine     Kind = "gap"     // retention removed records here
+	TrailerLine Kind = "trailer" // an export ends here
 )
 
 // Record is one line of the trail. It holds no secret parameter, stdin, file
 // content or output.
 type Record struct {
-	// Seq and Hash are given by the chain.
+	// Seq and Hash are given by the chain. [Peek] relies on the order of the first three.
 	Seq  uint64    `json:"seq,omitzero"`
 	Time time.Time `json:"time"`
 	Kind Kind      `json:"kind"`
@@ -68,6 +79,8 @@ type Record struct {
 	Outcome approval.Outcome `json:"outcome,omitzero"`
 	Error   *fault.Error     `json:"error,omitzero"`
 	Note    string           `json:"note,omitzero"`
+
+	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 
 	Hash string `json:"hash,omitzero"`
 }

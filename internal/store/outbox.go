@@ -13,6 +13,8 @@ type Subject struct {
 const (
 	SubjectRequest = "request" // by its id; also when its grant is revoked
 	SubjectFreeze  = "freeze"  // by the agent's name, or none for all
+	// SubjectCheckpoint has a signed checkpoint of the audit trail as its id: one line, to be posted as it is.
+	SubjectCheckpoint = "checkpoint"
 )
 
 // Notice is a subject that one sink has yet to be brought up to date on.

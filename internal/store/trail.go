@@ -3,13 +3,14 @@ package store
 import (
 	"fmt"
 	"iter"
+	"strconv"
 	"time"
 
 	"interlock/internal/audit"
 )
 
-// TrailTable holds the audit trail's lines. It only grows at its end, which
-// an engine may use to pack it tightly.
+// TrailTable holds the audit trail's lines. Rows are added only at its end,
+// which an engine may use to pack it tightly.
 const TrailTable = "trail"
 
 const heads Table[audit.Head] = "head"
@@ -38,16 +39,36 @@ func (tx *Tx) Head() audit.Head {
 	return head
 }
 
-// Trail yields the lines that follow a sequence number. Each is valid only
-// until the transaction ends.
-func (tx *Tx) Trail(after uint64) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for _, line := range tx.scan(TrailTable, Span{After: seqKey(after)}) {
-			if !yield(line) {
+// Trail yields the lines that follow a sequence number. A gap is filed under
+// the last record that it stands for. Each line is valid only until the transaction ends.
+func (tx *Tx) Trail(after uint64) iter.Seq2[uint64, []byte] {
+	return tx.trail(Span{After: seqKey(after)})
+}
+
+// TrailBackward yields the lines that precede a sequence number, the newest first.
+func (tx *Tx) TrailBackward(before uint64) iter.Seq2[uint64, []byte] {
+	return tx.trail(Span{After: seqKey(before), Reverse: true})
+}
+
+func (tx *Tx) trail(span Span) iter.Seq2[uint64, []byte] {
+	return func(yield func(uint64, []byte) bool) {
+		for key, line := range tx.scan(TrailTable, span) {
+			seq, err := strconv.ParseUint(key, 16, 64)
+			if tx.fail(err); err != nil || !yield(seq, line) {
 				return
 			}
 		}
 	}
+}
+
+// UpdateAlone is [Store.Update] in a commit of its own, so that the first
+// record that it adds comes right after [Tx.Head].
+func (s *Store) UpdateAlone(write func(*Tx) error) error {
+	j := &job{write: write}
+	if err := s.engine.Update(func(batch Batch) error { return s.apply(batch, []*job{j}) }); err != nil {
+		return s.unavailable(err)
+	}
+	return j.err
 }
 
 // chain gives the records their numbers and hashes.
