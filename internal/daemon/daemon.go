@@ -40,6 +40,8 @@ type Daemon struct {
 	rules  atomic.Pointer[policy.Engine]
 	agents *mcpserver.Server
 	routes *http.ServeMux
+	// warnings are kept by [Daemon.warn].
+	warnings warnings
 	// chores run for as long as the daemon serves.
 	chores []func(context.Context)
 	// closers run in reverse once it has stopped.
@@ -49,7 +51,7 @@ type Daemon struct {
 // Open checks all that can be checked without the network, and opens the store.
 func Open(cfg *config.Config, log *slog.Logger) (*Daemon, error) {
 	d := &Daemon{Directory: identity.NewDirectory(cfg), config: cfg, log: log, routes: http.NewServeMux()}
-	for _, open := range []func() error{d.loadPolicy, d.openStore, d.openGate, d.openWaysIn} {
+	for _, open := range []func() error{d.loadPolicy, d.openStore, d.openTrail, d.openGate, d.openWaysIn} {
 		if err := open(); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -63,12 +65,6 @@ func (d *Daemon) Close() (err error) {
 		err = errors.Join(err, closer())
 	}
 	d.closers = nil
-	return err
-}
-
-func (d *Daemon) loadPolicy() error {
-	engine, err := policy.Load(policy.Options{Dir: d.config.Policy.Dir, Stock: d.config.Policy.Stock})
-	d.rules.Store(engine)
 	return err
 }
 
