@@ -11,24 +11,24 @@ import (
 
 // Program returns the path of the first of the named programs that is
 // installed. If none is, the test is skipped, or fails under CI=true.
-func Program(t testing.TB, names ...string) string {
-	t.Helper()
+func Program(tb testing.TB, names ...string) string {
+	tb.Helper()
 	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	Missing(t, names[0])
+	Missing(tb, names[0])
 	return ""
 }
 
 // Missing skips the test for want of something, or fails it under CI=true.
-func Missing(t testing.TB, what string) {
-	t.Helper()
+func Missing(tb testing.TB, what string) {
+	tb.Helper()
 	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not installed", what)
+		tb.Fatalf("%s is not installed", what)
 	}
-	t.Skipf("%s is not installed", what)
+	tb.Skipf("%s is not installed", what)
 }
 
 // Root returns the repository's top folder.
@@ -40,11 +40,11 @@ func Root() string {
 // Reference returns the path of a file of reference data, such as Proxmox's
 // API schema. That data is other people's and is kept outside the repository,
 // so the test is skipped where it is absent.
-func Reference(t testing.TB, name string) string {
-	t.Helper()
+func Reference(tb testing.TB, name string) string {
+	tb.Helper()
 	path := filepath.Join(Root(), "..", "shared", "data", name)
 	if _, err := os.Stat(path); err != nil {
-		t.Skipf("the reference data %s is absent", name)
+		tb.Skipf("the reference data %s is absent", name)
 	}
 	return path
 }
