@@ -37,6 +37,7 @@ type method struct {
 var methods = map[string]method{
 	"apps.connections.open": {AppToken, (*Server).openConnection},
 	"auth.test":             {BotToken, (*Server).authTest},
+	"chat.delete":           {BotToken, (*Server).deleteMessage},
 	"chat.postEphemeral":    {BotToken, (*Server).postEphemeral},
 	"chat.postMessage":      {BotToken, (*Server).postMessage},
 	"chat.update":           {BotToken, (*Server).updateMessage},

@@ -82,6 +82,15 @@ func (s *Server) updateMessage(c call) (object, *Refusal) {
 	return object{"channel": m.Channel, "ts": m.TS, "text": m.Fallback, "message": m.wire(true)}, nil
 }
 
+func (s *Server) deleteMessage(c call) (object, *Refusal) {
+	channel, ts := c.Get("channel"), c.Get("ts")
+	if s.find(channel, ts) == nil {
+		return nil, refuse("message_not_found")
+	}
+	s.messages = slices.DeleteFunc(s.messages, func(m Message) bool { return m.TS == ts })
+	return object{"channel": channel, "ts": ts}, nil
+}
+
 // write replaces the message's text and blocks, and its metadata if the call has any.
 func (m *Message) write(c call, maxText int) *Refusal {
 	if c.Get("attachments") != "" && c.Get("attachments") != "[]" {

@@ -25,7 +25,7 @@ func (s *Server) Click(ctx context.Context, user string, m Message, button strin
 	if !ok {
 		return fmt.Errorf("the message has no button %q; it has %+v", button, m.Buttons)
 	}
-	_, err := s.deliver(ctx, s.blockActions(user, m, b))
+	_, err := s.deliver(ctx, "interactive", s.blockActions(user, m, b))
 	return err
 }
 

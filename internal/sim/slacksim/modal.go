@@ -101,7 +101,7 @@ func (s *Server) Submit(ctx context.Context, m Modal, values ...string) error {
 	unlock()
 	payload["view"] = view
 
-	reply, err := s.deliver(ctx, payload)
+	reply, err := s.deliver(ctx, "interactive", payload)
 	if err != nil {
 		return err
 	}

@@ -79,7 +79,7 @@ func Start() (*Server, error) {
 	s := &Server{
 		address:  listener.Addr().String(),
 		changed:  make(chan struct{}),
-		scopes:   []string{"chat:write", "channels:read", "channels:history", "groups:read", "groups:history"},
+		scopes:   []string{"chat:write", "channels:read", "channels:history", "groups:read", "groups:history", "commands"},
 		channels: map[string]Channel{DefaultChannel: {ID: DefaultChannel, Name: "approvals"}},
 		teams:    map[string]string{},
 		triggers: map[string]*trigger{},

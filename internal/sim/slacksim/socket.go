@@ -150,9 +150,9 @@ func (s *Server) acknowledge(message []byte) {
 
 // deliver sends an interaction down one connection, taking them in turn, and
 // returns the payload of its acknowledgement.
-func (s *Server) deliver(ctx context.Context, payload object) (jsontext.Value, error) {
+func (s *Server) deliver(ctx context.Context, kind string, payload object) (jsontext.Value, error) {
 	acknowledged := make(chan acknowledgement, 1)
-	if !s.sendEnvelope(payload, acknowledged) {
+	if !s.sendEnvelope(kind, payload, acknowledged) {
 		return nil, ErrNotConnected
 	}
 	select {
@@ -165,7 +165,7 @@ func (s *Server) deliver(ctx context.Context, payload object) (jsontext.Value, e
 	}
 }
 
-func (s *Server) sendEnvelope(payload object, acknowledged chan acknowledgement) bool {
+func (s *Server) sendEnvelope(kind string, payload object, acknowledged chan acknowledgement) bool {
 	defer s.change()()
 	if len(s.connections) == 0 {
 		return false
@@ -174,8 +174,8 @@ func (s *Server) sendEnvelope(payload object, acknowledged chan acknowledgement)
 	s.acks[envelope] = acknowledged
 	s.turn++
 	s.connections[s.turn%len(s.connections)].send(object{
-		"type": "interactive", "envelope_id": envelope, "payload": payload,
-		"accepts_response_payload": payload["type"] == "view_submission",
+		"type": kind, "envelope_id": envelope, "payload": payload,
+		"accepts_response_payload": payload["type"] != "block_actions",
 	})
 	return true
 }
