@@ -96,7 +96,7 @@ func (a *App) vote(ctx context.Context, by gate.Actor, g gesture) error {
 	ballot := approval.Ballot{Decision: approval.Approve, Comment: g.reason, Grant: g.action == grant, BreakGlass: g.action == breakGlass}
 	if g.action == reject {
 		ballot.Decision = approval.Reject
-	} else if err := a.wasShownWhole(r, g); err != nil {
+	} else if err := a.wasShownWhole(ctx, r, g); err != nil {
 		return err
 	}
 	if g.trigger == "" || g.action == approve || g.action == grant {
@@ -118,19 +118,18 @@ func (a *App) vote(ctx context.Context, by gate.Actor, g gesture) error {
 
 // wasShownWhole refuses an approval unless it comes from the request's own card,
 // and that card shows all of it. A click names any action and any request it likes.
-func (a *App) wasShownWhole(r *approval.Request, g gesture) error {
+func (a *App) wasShownWhole(ctx context.Context, r *approval.Request, g gesture) error {
 	if r.Status != approval.Pending {
 		return nil // the gate will say so
 	}
 	if _, hindrance := a.cardOf(r, time.Now()).message(); hindrance != "" {
 		return fault.New(fault.Forbidden, "%s", hindrance)
 	}
-	posted, err := a.recall(cardKey(r.ID))
-	switch {
+	switch posted, err := a.locate(ctx, cardKey(r.ID)); {
 	case err != nil:
-		return err
-	// A card whose reply was lost has no known timestamp yet.
-	case posted.SentAt.IsZero(), posted.Place.Channel != g.at.Channel, posted.TS != "" && posted.TS != g.message:
+		a.Log.Warn("a card was not found", "request", r.ID, "error", explain(a.Config, err))
+		return fault.New(fault.Unreachable, "Interlock could not check which message is the request's card.").Fix("Click again, or use the page.")
+	case posted.TS == "" || posted.TS != g.message || posted.Place.Channel != g.at.Channel:
 		return fault.New(fault.Forbidden, "That message is not the request's current card.").Fix("Use its newest card, or its page.")
 	case !posted.Approvable:
 		return fault.New(fault.Forbidden, tooLong)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -123,6 +124,9 @@ func refusedWith(err error, codes ...string) bool { return slices.Contains(codes
 
 // hadNoEffect reports whether a failed call certainly did nothing.
 func hadNoEffect(err error) bool {
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return failed.Op == "dial"
+	}
 	_, limited := errors.AsType[*slack.RateLimitedError](err)
 	return limited || codeOf(err) != "" && !refusedWith(err, "internal_error", "fatal_error", "request_timeout", "service_unavailable")
 }

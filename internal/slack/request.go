@@ -31,10 +31,9 @@ func (a *App) deliverRequest(ctx context.Context, id string) (again time.Time, e
 		return again, err
 	}
 	c := a.cardOf(r, time.Now())
-	switch {
-	case r.Parked():
+	if r.Parked() {
 		again, err = a.deliverCard(ctx, c, grants)
-	default:
+	} else {
 		err = a.deliverUse(ctx, c, grants)
 	}
 	if err != nil && !r.Status.Open() && c.now.Sub(r.EndedAt) > patience {

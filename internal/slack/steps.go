@@ -24,8 +24,7 @@ func (s *sheet) steps(d describe.Description) {
 			s.heading(fmt.Sprintf("Step %d: %s", step.Number, step.Summary))
 		}
 		s.operation(step.Operation, d.HasInput)
-		s.lines(step.Notes...)
-		s.lines(bullets(step.Impact)...)
+		s.lines(remarks(step)...)
 		s.code(diff(step))
 		if len(d.Blocks) > 1 {
 			s.line(progress(step))
@@ -50,32 +49,31 @@ func (s *sheet) operation(op describe.Operation, hasInput bool) {
 	s.line(strings.Join(details, " · "))
 }
 
-// folded writes the pattern once, then what all rounds have in common, then the rest of each.
+// folded writes the pattern once, with what holds for every guest, and then the rest for each.
 func (s *sheet) folded(block describe.Block, hasInput bool) {
 	s.heading(block.Heading)
-	for _, op := range block.Pattern {
+	common := make([][]string, len(block.Pattern))
+	for i, op := range block.Pattern {
+		common[i] = remarks(block.Rounds[0].Steps[i])
+		for _, round := range block.Rounds {
+			own := remarks(round.Steps[i])
+			common[i] = slices.DeleteFunc(common[i], func(remark string) bool { return !slices.Contains(own, remark) })
+		}
 		s.line(op.Summary)
 		s.operation(op, hasInput)
+		s.lines(common[i]...)
 	}
-	remarks := make([][]string, len(block.Rounds))
-	for i, round := range block.Rounds {
-		for _, step := range round.Steps {
-			remarks[i] = append(remarks[i], step.Notes...)
-		}
-		remarks[i] = append(remarks[i], bullets(round.Facts())...)
-	}
-	common := slices.Clone(remarks[0])
-	for _, own := range remarks {
-		common = slices.DeleteFunc(common, func(remark string) bool { return !slices.Contains(own, remark) })
-	}
-	if len(common) > 0 {
-		s.line("For each:")
-		s.lines(common...)
-	}
-	for i, round := range block.Rounds {
+	s.heading("Each of")
+	for _, round := range block.Rounds {
 		s.line(strings.Join(append([]string{round.Guest}, phrases(round.Values)...), " · "))
-		s.lines(slices.DeleteFunc(remarks[i], func(remark string) bool { return slices.Contains(common, remark) })...)
-		for _, step := range round.Steps {
+		var told []string
+		for i, step := range round.Steps {
+			for _, remark := range remarks(step) {
+				if !slices.Contains(common[i], remark) && !slices.Contains(told, remark) {
+					told = append(told, remark)
+					s.line(remark)
+				}
+			}
 			s.code(diff(step))
 			// The outcome counts the steps that are done.
 			if step.Status != approval.Done && step.Status != approval.Skipped {
@@ -107,8 +105,8 @@ func phrases(facts []plan.Fact) (all []string) {
 	return all
 }
 
-func bullets(facts []plan.Fact) []string {
-	all := phrases(facts)
+func remarks(step describe.Step) []string {
+	all := slices.Concat(step.Notes, phrases(step.Impact))
 	for i := range all {
 		all[i] = "• " + all[i]
 	}
