@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"runtime/debug"
 	"time"
+
+	"interlock/internal/fault"
 )
 
 // maxBatch bounds how long one commit keeps the next waiting.
@@ -24,10 +26,7 @@ func (s *Store) commitLoop() {
 		for len(jobs) < maxBatch && len(s.jobs) > 0 {
 			jobs = append(jobs, <-s.jobs)
 		}
-		err := s.engine.Update(func(batch Batch) error { return s.apply(batch, jobs) })
-		if err != nil {
-			err = s.unavailable(err)
-		}
+		err := s.commit(jobs)
 		for _, j := range jobs {
 			if err != nil {
 				j.err = err // even a refusal may rest on a write that is now lost
@@ -37,10 +36,26 @@ func (s *Store) commitLoop() {
 	}
 }
 
+func (s *Store) commit(jobs []*job) error {
+	var whole *Tx
+	err := s.engine.Update(func(batch Batch) error {
+		whole = &Tx{store: s, rows: batch}
+		return s.apply(batch, whole, jobs)
+	})
+	if err != nil {
+		return s.unavailable(err)
+	}
+	if s.observe != nil {
+		for _, committed := range whole.records {
+			s.observe(committed.record)
+		}
+	}
+	return nil
+}
+
 // apply runs the jobs in order. One that fails leaves nothing behind, and
-// does not hinder the others.
-func (s *Store) apply(batch Batch, jobs []*job) error {
-	whole := &Tx{store: s, rows: batch}
+// does not hinder the others. Their records gather in whole.
+func (s *Store) apply(batch Batch, whole *Tx, jobs []*job) error {
 	for _, j := range jobs {
 		tx := &Tx{Now: time.Now().UTC(), store: s, rows: batch}
 		j.err = attempt(j.write, tx)
@@ -61,11 +76,13 @@ func (s *Store) apply(batch Batch, jobs []*job) error {
 	return whole.flush(batch)
 }
 
-// attempt keeps one caller's panic from taking every other caller down.
+// attempt keeps one caller's panic from taking every other caller down. It is
+// not reported as the store's failure, which callers would retry for ever.
 func attempt(write func(*Tx) error, tx *Tx) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			tx.fail(fmt.Errorf("panic: %v\n%s", p, debug.Stack()))
+			tx.store.log.Error("an update panicked", "panic", p, "stack", string(debug.Stack()))
+			err = fault.From(fmt.Errorf("panic: %v", p))
 		}
 	}()
 	return write(tx)

@@ -7,13 +7,17 @@ type Engine interface {
 	// View runs read on a consistent snapshot.
 	View(read func(Rows) error) error
 	// Update runs write once, while no other Update runs on the database. It
-	// returns nil only if all that was written is durable.
+	// returns nil only if all that was written is durable. After an error that is
+	// not write's own, all of it may be, or none.
 	Update(write func(Batch) error) error
 	// OnSignal names the function to call with each topic that a committed
 	// batch signalled. [AnyTopic] says that some may have been missed.
 	OnSignal(func(topic string))
 	Close() error
 }
+
+// MaxKey is the length of the longest key, which PostgreSQL's index must fit.
+const MaxKey = 2000
 
 // AnyTopic wakes every watcher.
 const AnyTopic = ""
@@ -30,7 +34,7 @@ type Rows interface {
 // Batch reads and writes tables.
 type Batch interface {
 	Rows
-	// Put sets a row, or deletes it if value is nil.
+	// Put sets a row, or deletes it if value is nil. The key has from 1 to [MaxKey] bytes.
 	Put(table, key string, value []byte) error
 	Signal(topic string) error
 }

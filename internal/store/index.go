@@ -24,8 +24,8 @@ const (
 	everyone                 = "*"
 )
 
-// reindex moves a request from the lists of one status to those of its own.
-func (tx *Tx) reindex(r *approval.Request, was approval.Status) {
+// relist moves a request from the lists of one status to those of its own.
+func (tx *Tx) relist(r *approval.Request, was approval.Status) {
 	if was != "" {
 		tx.put(listings, statusList(was)+r.ID, nil)
 	}
@@ -37,7 +37,10 @@ func (tx *Tx) reindex(r *approval.Request, was approval.Status) {
 	if !r.Routine() {
 		tx.put(listings, historyList+r.ID, entry)
 	}
+}
 
+// reindex keeps deadlines, counts and reservations in step with a change of status.
+func (tx *Tx) reindex(r *approval.Request, was approval.Status) {
 	deadline := stamp(r.ExpiresAt) + "/" + r.ID
 	switch approval.Pending {
 	case r.Status:

@@ -35,6 +35,9 @@ func (tx *Tx) AddRequest(r *approval.Request) {
 // tells all who follow it.
 func (tx *Tx) SaveRequest(r *approval.Request, was approval.Status) {
 	tx.SaveQuietly(r)
+	if r.Status != was || r.Status == approval.Pending { // a vote adds a name to find it by
+		tx.relist(r, was)
+	}
 	if r.Status != was {
 		tx.reindex(r, was)
 	}

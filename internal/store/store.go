@@ -4,11 +4,11 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"log/slog"
 	"sync"
 	"time"
 
+	"interlock/internal/audit"
 	"interlock/internal/fault"
 	"interlock/internal/seal"
 )
@@ -22,6 +22,7 @@ type Store struct {
 	key      *seal.Key
 	sinks    []string
 	log      *slog.Logger
+	observe  func(*audit.Record)
 	watchers watchers
 
 	closing sync.RWMutex
@@ -35,14 +36,17 @@ type Options struct {
 	Key *seal.Key
 	// Sinks names those who are told of whatever is announced.
 	Sinks []string
-	Log   *slog.Logger
+	// Observe, if set, hears of each record that this process has committed,
+	// before its writer does. It must be quick, and must not use the store.
+	Observe func(*audit.Record)
+	Log     *slog.Logger
 }
 
 // Open takes the engine over, and closes it if it holds a store that this
 // program or this key cannot read.
 func Open(engine Engine, o Options) (*Store, error) {
 	s := &Store{
-		engine: engine, key: o.Key, sinks: o.Sinks, log: o.Log,
+		engine: engine, key: o.Key, sinks: o.Sinks, log: o.Log, observe: o.Observe,
 		jobs: make(chan *job, maxBatch), stopped: make(chan struct{}),
 	}
 	engine.OnSignal(s.watchers.wake)
@@ -51,27 +55,6 @@ func Open(engine Engine, o Options) (*Store, error) {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
-}
-
-// label says how a store was written.
-type label struct {
-	Format int    `json:"format"`
-	Key    string `json:"key"`
-}
-
-const labels Table[label] = "label"
-
-func checkLabel(tx *Tx) error {
-	ours := label{Format: Format, Key: tx.store.key.Fingerprint("label")}
-	switch found, ok := labels.Get(tx, "store"); {
-	case !ok:
-		labels.Put(tx, "store", ours)
-	case found.Format > Format:
-		return fmt.Errorf("the store has format %d, and this version of Interlock reads only up to %d: upgrade Interlock", found.Format, Format)
-	case found.Key != ours.Key:
-		return errors.New("the store was sealed with another key: put its own key at key_file")
-	}
-	return nil
 }
 
 // Key returns the key that seals the store.
@@ -93,7 +76,8 @@ func (s *Store) View(read func(*Tx) error) error {
 
 // Update runs write once, with no other update between its reads and its
 // writes. If it returns nil, the writes are durable; if write returns an
-// error, none are made. Every other update waits for write, so it does no I/O.
+// error, none are made. If the store fails, they may have been made all the
+// same. Every other update waits for write, so it does no I/O.
 func (s *Store) Update(write func(*Tx) error) error { return <-s.Begin(write) }
 
 // Begin is Update without the wait.

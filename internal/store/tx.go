@@ -1,6 +1,7 @@
 package store
 
 import (
+	"fmt"
 	"iter"
 	"time"
 
@@ -18,8 +19,14 @@ type Tx struct {
 	rows    Rows
 	writes  map[cell][]byte
 	topics  []string
-	records []audit.Body
+	records []encoded
 	err     error
+}
+
+// encoded is a record, and its body for the chain.
+type encoded struct {
+	record *audit.Record
+	body   audit.Body
 }
 
 type cell struct{ table, key string }
@@ -44,6 +51,13 @@ func (tx *Tx) get(table, key string) []byte {
 
 // put deletes the row if value is nil.
 func (tx *Tx) put(table, key string, value []byte) {
+	if key == "" || len(key) > MaxKey {
+		// The engine would refuse it too, but with every other update of the commit.
+		if value != nil {
+			tx.fail(fmt.Errorf("table %s cannot have a key of %d bytes", table, len(key)))
+		}
+		return
+	}
 	if tx.writes == nil {
 		tx.writes = map[cell][]byte{}
 	}
