@@ -80,7 +80,7 @@ type Request struct {
 	EndedAt    time.Time `json:"ended_at,omitzero"`
 	// AttendedUntil is when the agent is taken to have stopped waiting.
 	AttendedUntil time.Time `json:"attended_until,omitzero"`
-	// DeliveredAt is when the agent was first given the outcome.
+	// DeliveredAt is when the agent was last given the outcome.
 	DeliveredAt time.Time `json:"delivered_at,omitzero"`
 
 	// Fingerprint is shared by identical calls of one agent.
@@ -92,7 +92,7 @@ type Request struct {
 	Heard    bool `json:"heard,omitzero"`
 	// Withdrawn is set if the agent cancelled while a step ran. No other will start.
 	Withdrawn bool `json:"withdrawn,omitzero"`
-	// Runner is the daemon process that claimed its latest step.
+	// Runner is the daemon process that claimed its latest step, or has taken it over since.
 	Runner string `json:"runner,omitzero"`
 }
 
@@ -106,6 +106,8 @@ type Step struct {
 	Snapshot string `json:"snapshot,omitzero"`
 	// RanIn names an earlier change in which this same step has already run.
 	RanIn string `json:"ran_in,omitzero"`
+	// Link is the id of the console link that the step made. It is no secret, and opens nothing by itself.
+	Link string `json:"link,omitzero"`
 
 	StartedAt time.Time    `json:"started_at,omitzero"`
 	EndedAt   time.Time    `json:"ended_at,omitzero"`

@@ -24,6 +24,9 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
 	fmt.Fprintln(os.Stderr, "interlock:", err)
 	if cause, ok := errors.AsType[*fault.Error](err); ok && cause.Next != "" {
 		fmt.Fprintln(os.Stderr, cause.Next)
@@ -41,12 +44,19 @@ func root() *cobra.Command {
 	}
 	cmd.AddCommand(
 		demoCommand(),
+		initCommand(),
+		doctorCommand(),
 		serveCommand(),
+		migrateCommand(),
 		requestsCommand(),
 		approveCommand(),
 		rejectCommand(),
 		freezeCommand(),
 		unfreezeCommand(),
+		backupCommand(),
+		stdioCommand(),
+		policyCommand(),
+		auditCommand(),
 		tokenCommand(),
 		versionCommand(),
 	)

@@ -5,43 +5,55 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"sync/atomic"
 
+	"interlock/internal/api"
 	"interlock/internal/config"
 	"interlock/internal/execute"
 	"interlock/internal/gate"
 	"interlock/internal/identity"
 	"interlock/internal/inspect"
+	"interlock/internal/listener"
 	"interlock/internal/mcpserver"
+	"interlock/internal/metrics"
 	"interlock/internal/proxmox"
-	"interlock/internal/seal"
+	"interlock/internal/slack"
 	"interlock/internal/ssh"
 	"interlock/internal/store"
-	"interlock/internal/store/bolt"
 	"interlock/internal/tools"
 	"interlock/policy"
+	"interlock/web"
 )
 
 // Daemon is one Interlock, ready to serve.
 type Daemon struct {
 	Gate      *gate.Gate
 	Directory *identity.Directory
+	// Slack is nil unless it is configured.
+	Slack *slack.App
 
-	config *config.Config
-	log    *slog.Logger
-	store  *store.Store
-	rules  atomic.Pointer[policy.Engine]
-	agents *mcpserver.Server
-	routes *http.ServeMux
+	config  *config.Config
+	log     *slog.Logger
+	store   *store.Store
+	rules   atomic.Pointer[policy.Engine]
+	agents  *mcpserver.Server
+	api     *api.Server
+	site    *web.Site
+	routes  *http.ServeMux
+	engine  store.Engine
+	metrics *metrics.Metrics
+	server  *listener.Server
+	// certificate is nil without TLS.
+	certificate *listener.Certificate
 	// warnings are kept by [Daemon.warn].
-	warnings warnings
+	warnings  warnings
+	readiness readiness
+	// noVNC is nil unless it is installed.
+	noVNC http.Handler
 	// chores run for as long as the daemon serves.
 	chores []func(context.Context)
 	// closers run in reverse once it has stopped.
@@ -50,8 +62,10 @@ type Daemon struct {
 
 // Open checks all that can be checked without the network, and opens the store.
 func Open(cfg *config.Config, log *slog.Logger) (*Daemon, error) {
-	d := &Daemon{Directory: identity.NewDirectory(cfg), config: cfg, log: log, routes: http.NewServeMux()}
-	for _, open := range []func() error{d.loadPolicy, d.openStore, d.openTrail, d.openGate, d.openWaysIn} {
+	d := &Daemon{Directory: identity.NewDirectory(cfg), config: cfg, log: log, routes: http.NewServeMux(), metrics: metrics.New()}
+	for _, open := range []func() error{
+		d.loadPolicy, d.loadCertificate, d.openStore, d.openTrail, d.openGate, d.restoreIfCopy, d.openWaysIn, d.openBackups,
+	} {
 		if err := open(); err != nil {
 			return nil, errors.Join(err, d.Close())
 		}
@@ -68,30 +82,8 @@ func (d *Daemon) Close() (err error) {
 	return err
 }
 
-// storeFile is the name of the bbolt file in the data folder.
-const storeFile = "interlock.db"
-
-func (d *Daemon) openStore() error {
-	if err := os.MkdirAll(d.config.DataDir, 0o700); err != nil {
-		return fmt.Errorf("data_dir: %w", err)
-	}
-	key, err := seal.Load(d.config.KeyFile)
-	if err != nil {
-		return err
-	}
-	engine, err := bolt.Open(filepath.Join(d.config.DataDir, storeFile))
-	if err != nil {
-		return err
-	}
-	if d.store, err = store.Open(engine, store.Options{Key: key, Sinks: sinksOf(d.config), Log: d.log}); err != nil {
-		return err
-	}
-	d.closers = append(d.closers, d.store.Close)
-	return nil
-}
-
 func (d *Daemon) openGate() error {
-	clusters, err := proxmox.NewClusters(d.config.Proxmox, proxmox.Options{})
+	clusters, err := proxmox.NewClusters(d.config.Proxmox, proxmox.Options{Observe: d.metrics.ObserveProxmox})
 	if err != nil {
 		return err
 	}
@@ -101,12 +93,20 @@ func (d *Daemon) openGate() error {
 	}
 	d.closers = append(d.closers, func() error { hosts.Close(); clusters.Close(); return nil })
 	catalog := tools.New(d.config, clusters.Views())
+	consoles, err := d.openConsoles(clusters.Views())
+	if err != nil {
+		return err
+	}
+	executor := execute.New(clusters, hosts, catalog, consoles)
 	d.Gate = gate.New(gate.Options{
 		Store: d.store, Directory: d.Directory, Log: d.log,
 		Policy:    func() gate.Policy { return d.rules.Load() },
 		Tools:     catalog,
 		Inspector: inspect.New(clusters.Views(), hosts),
-		Executor:  execute.New(clusters, hosts, catalog, nil),
+		Executor:  d.metrics.TimeSSH(executor),
+		Screens:   executor,
+		Replica:   replicaName(d.config),
+		Warn:      func(problems ...string) { d.warn(aboutReplicas, problems...) },
 	})
 	d.chores = append(d.chores, d.Gate.Run)
 	return nil
@@ -118,14 +118,18 @@ func (d *Daemon) openWaysIn() error {
 		PublicURL: d.config.PublicURL, Version: Version(), Log: d.log,
 	})
 	d.routes.Handle("/mcp", d.agents)
+	d.routes.Handle("GET /metrics", d.metrics.Handler(d.state))
 	d.routes.HandleFunc("GET /healthz", d.healthy)
 	d.routes.HandleFunc("GET /readyz", d.ready)
 	d.openPages()
 	return d.openSinks()
 }
 
+// release is set by the linker in a release build.
+var release string
+
 // Version is the release or the commit that the program was built from.
 func Version() string {
 	info, _ := debug.ReadBuildInfo()
-	return cmp.Or(info.Main.Version, "(devel)")
+	return cmp.Or(release, info.Main.Version, "(devel)")
 }

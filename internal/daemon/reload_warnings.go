@@ -13,6 +13,8 @@ const (
 	aboutTrail concern = iota
 	aboutPolicy
 	aboutConfig
+	aboutReplicas
+	aboutCertificate
 	aboutWatch
 	aboutRestart
 	aboutGroups
@@ -26,11 +28,18 @@ type warnings struct {
 
 // Warnings returns what an operator should put right, as plain sentences: a
 // policy or configuration that did not load, keys that wait for a restart,
-// groups that nobody is in, and damage to the audit trail.
+// groups that nobody is in, replicas that disagree, and damage to the audit trail.
 func (d *Daemon) Warnings() []string {
 	d.warnings.mu.Lock()
 	defer d.warnings.mu.Unlock()
 	return slices.Concat(d.warnings.texts[:]...)
+}
+
+// warns reports whether a concern has warnings.
+func (d *Daemon) warns(about concern) bool {
+	d.warnings.mu.Lock()
+	defer d.warnings.mu.Unlock()
+	return len(d.warnings.texts[about]) > 0
 }
 
 // warn replaces the warnings of one concern. It logs those that are new, and reports whether any is.

@@ -42,6 +42,13 @@ func (c *crew) dismiss(id string) {
 	c.working.Done()
 }
 
+func (c *crew) has(id string) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, taken := c.progress[id]
+	return taken
+}
+
 func (c *crew) report(id, progress string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -54,7 +61,7 @@ func (c *crew) isDraining() bool {
 	return c.draining
 }
 
-// Progress returns the latest word from a request's running task, if any.
+// Progress returns the latest word from a request's running task, if this replica follows it.
 func (g *Gate) Progress(id string) string {
 	g.crew.mu.Lock()
 	defer g.crew.mu.Unlock()

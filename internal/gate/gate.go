@@ -55,7 +55,12 @@ type Options struct {
 	Tools     Tools
 	Inspector Inspector
 	Executor  Executor
+	Screens   Screens
 	Log       *slog.Logger
+	// Replica names this daemon to the others that share its store. It is empty for a lone daemon.
+	Replica string
+	// Warn is told, after each of a replica's heartbeats, all that the replicas disagree on.
+	Warn func(problems ...string)
 }
 
 // Gate is safe for concurrent use.
@@ -66,21 +71,25 @@ type Gate struct {
 	tools     Tools
 	inspector Inspector
 	executor  Executor
+	screens   Screens
 	log       *slog.Logger
+	replica   string
+	warn      func(problems ...string)
 
 	// process tells this run of the daemon from every other.
 	process string
 	crew    *crew
 	// creating is held from the choice of a VMID until it is reserved.
 	creating chan struct{}
-	limiters sync.Map // by agent's name
+	traffic  sync.Map // by agent's name
 }
 
 // New returns a gate. Requests expire and resume only while [Gate.Run] runs.
 func New(o Options) *Gate {
 	return &Gate{
 		store: o.Store, directory: o.Directory, policy: o.Policy,
-		tools: o.Tools, inspector: o.Inspector, executor: o.Executor, log: o.Log,
+		tools: o.Tools, inspector: o.Inspector, executor: o.Executor, screens: o.Screens, log: o.Log,
+		replica: o.Replica, warn: o.Warn,
 		process: uuid.New().String(), crew: newCrew(), creating: make(chan struct{}, 1),
 	}
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -13,9 +14,6 @@ import (
 	"interlock/internal/plan"
 	"interlock/internal/store"
 )
-
-// retryEvery is the pause before the store, or a harmless step, is tried again.
-const retryEvery = time.Second
 
 // launch runs a request that may run, unless this process already does.
 func (g *Gate) launch(id string) {
@@ -31,6 +29,7 @@ func (g *Gate) run(id string, admitted *approval.Request) {
 	defer func() {
 		if p := recover(); p != nil {
 			g.log.Error("a request's runner panicked", "request", id, "panic", p, "stack", string(debug.Stack()))
+			g.giveUp(id)
 		}
 	}()
 	ctx, r := g.crew.ctx, admitted
@@ -43,11 +42,31 @@ func (g *Gate) run(id string, admitted *approval.Request) {
 	}
 	steps := r.Plan() // with their secrets, which r will lack once it is read again
 	if admitted != nil {
-		r, err = g.send(ctx, r, steps[0])
+		r, err = g.send(ctx, r, steps[0], retryUntil(steps[0]))
 	}
-	for err == nil && r.Status == approval.Running {
+	// A replica that was paused may find that another has taken the request over.
+	for err == nil && r.Status == approval.Running && (r.Runner == "" || r.Runner == g.process) {
 		r, err = g.advance(ctx, r, steps)
 	}
+}
+
+// giveUp ends a request whose runner panicked, as its next runner would too.
+func (g *Gate) giveUp(id string) {
+	_, _ = g.persist(g.crew.ctx, id, func(tx *store.Tx, r *approval.Request) error {
+		switch i := r.Current(); {
+		case r.Status != approval.Running:
+			return errNoChange
+		case r.Steps[i].Status == approval.Running:
+			r.Finish(i, plan.Result{}, lostTrack(r.Steps[i]), tx.Now)
+		default:
+			r.End(fault.New(fault.Internal, "Interlock hit an internal error."), tx.Now)
+		}
+		return nil
+	})
+}
+
+func lostTrack(step approval.Step) *fault.Error {
+	return fault.New(fault.OutcomeUnknown, "Interlock lost track of this step: %s.", step.Summary)
 }
 
 var errDraining = errors.New("shutting down")
@@ -63,29 +82,32 @@ func (g *Gate) advance(ctx context.Context, r *approval.Request, steps []plan.St
 	case g.crew.isDraining():
 		return nil, errDraining
 	}
-	r, err := g.recheckAndClaim(ctx, r, steps)
+	until := retryUntil(steps[i])
+	r, err := g.recheckAndClaim(ctx, r, steps, until)
 	if err != nil || r.Status != approval.Running {
 		return r, err
 	}
-	return g.send(ctx, r, steps[i])
+	return g.send(ctx, r, steps[i], until)
 }
 
 // claim takes a step for this process, and records that it is about to be sent.
-func (g *Gate) claim(tx *store.Tx, r *approval.Request, i int, recheck verdict) bool {
+func (g *Gate) claim(tx *store.Tx, r *approval.Request, i int, recheck verdict) error {
 	if !r.Claim(i, g.process, tx.Now) {
-		return false
+		return errClaimed
 	}
+	g.signOn(tx)
 	noteChange(tx, r, r.Steps[i])
 	record := about(r, audit.Start)
 	record.Step, record.Revision, record.Judgements = i+1, recheck.revision, recheck.judgements
+	record.Grants = r.Grants
 	tx.Record(record)
-	return true
+	return nil
 }
 
 // send is the one place where an effect is caused. Its caller has just claimed the step.
-func (g *Gate) send(ctx context.Context, r *approval.Request, step plan.Step) (*approval.Request, error) {
+func (g *Gate) send(ctx context.Context, r *approval.Request, step plan.Step, until time.Time) (*approval.Request, error) {
 	if step.RetryForSeconds > 0 && r.Steps[r.Current()].Harmless {
-		return g.sendUntilAccepted(ctx, r, step)
+		return g.sendUntilAccepted(ctx, r, step, until)
 	}
 	handle, result, err := g.executor.Start(ctx, step)
 	if err != nil || handle.ID == "" {
@@ -111,43 +133,31 @@ func (g *Gate) follow(ctx context.Context, r *approval.Request, step plan.Step, 
 	return g.finish(ctx, r, result, err)
 }
 
-// sendUntilAccepted tries a harmless step again and again, as a health check is tried.
-func (g *Gate) sendUntilAccepted(ctx context.Context, r *approval.Request, step plan.Step) (*approval.Request, error) {
-	var result plan.Result
-	var err error
-	g.retry(ctx, r, step, func() bool {
-		var handle plan.Handle
-		if handle, result, err = g.executor.Start(ctx, step); err == nil && handle.ID != "" {
-			result, err = g.executor.Follow(ctx, step, handle, func(string) {})
-		}
-		return err == nil && r.Accepts(r.Current(), result)
-	})
-	return g.finish(ctx, r, result, err)
-}
-
-// retry calls try until it succeeds, the step's retry_for is over or the agent cancels.
-func (g *Gate) retry(ctx context.Context, r *approval.Request, step plan.Step, try func() bool) {
-	deadline := time.Now().Add(time.Duration(step.RetryForSeconds) * time.Second)
-	for !try() && time.Now().Before(deadline) && pause(ctx) {
-		if now, err := g.load(r.ID); err == nil && (now.Withdrawn || !now.Status.Open()) {
-			return
-		}
-	}
-}
-
 // finish records how the current step ended.
 func (g *Gate) finish(ctx context.Context, r *approval.Request, result plan.Result, err error) (*approval.Request, error) {
 	i := r.Current()
 	failure := g.failureOf(r, result, err)
+	if len(result.Data) > 0 && !result.Data.IsValid(jsontext.AllowInvalidUTF8(true)) {
+		// The store would refuse it for ever, and the outcome with it.
+		result.Data = jsontext.Value(`{"note":"The answer is withheld, because it is not valid JSON."}`)
+	}
+	var closed time.Time
 	return g.persist(ctx, r.ID, func(tx *store.Tx, r *approval.Request) error {
 		record := about(r, audit.Finish)
 		record.Step, record.Status, record.Error = i+1, approval.StatusOf(failure), failure
 		record.Outcome = approval.OutcomeOf(result)
-		if r.Steps[i].Status == approval.Running {
+		switch step := r.Steps[i]; {
+		case step.Status == approval.Running:
+			closed = tx.Now
 			r.Finish(i, result, failure, tx.Now)
 			tx.SaveResult(r.ID, i, result)
 			noteCreation(tx, r, r.Steps[i])
-		} else {
+			noteLink(tx, r, i, result.Link)
+		case step.EndedAt.Equal(closed):
+			return nil // an earlier try was committed, though the store could not say so
+		case record.Status == approval.Unknown:
+			return nil // it adds nothing to what another runner has recorded
+		default:
 			record.Note = "This outcome came after the step had been closed."
 		}
 		tx.Record(record)
@@ -168,7 +178,7 @@ func (g *Gate) failureOf(r *approval.Request, result plan.Result, err error) *fa
 		err = fault.New(fault.CommandFailed, "The command was ended by signal %s.", result.Signal)
 	case !classed:
 		g.log.Error("a step broke off", "request", r.ID, "step", i+1, "error", err)
-		err = fault.New(fault.OutcomeUnknown, "Interlock lost track of this step: %s.", r.Steps[i].Summary)
+		err = lostTrack(r.Steps[i])
 	}
 	return fault.From(atStep(r, i, err))
 }
@@ -189,15 +199,5 @@ func (g *Gate) persist(ctx context.Context, id string, change func(*store.Tx, *a
 		if !fault.Is(err, fault.StoreUnavailable) || !pause(ctx) {
 			return r, err
 		}
-	}
-}
-
-// pause reports whether ctx outlived it.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(retryEvery):
-		return true
 	}
 }

@@ -2,7 +2,7 @@ package gate
 
 import (
 	"context"
-	"slices"
+	"sync"
 	"time"
 
 	"interlock/internal/approval"
@@ -17,12 +17,19 @@ const (
 	expiryBatch = 200
 )
 
-// Run expires requests as their deadlines pass, and resumes those that were
-// running when the daemon last stopped, until ctx ends. The store logs its own
-// failures, and each chore is simply done again later.
+// Run expires requests as their deadlines pass, and resumes those whose runner
+// has stopped, until ctx ends. The store logs its own failures, and each chore
+// is simply done again later.
 func (g *Gate) Run(ctx context.Context) {
 	parked, stop := g.store.Watch(store.TopicDeadlines)
 	defer stop()
+	departed, stop := g.store.Watch(topicDepartures)
+	defer stop()
+	if g.replica != "" {
+		var beating sync.WaitGroup
+		beating.Go(func() { g.keepCompany(ctx) })
+		defer beating.Wait()
+	}
 	adopt, sweep := time.Tick(adoptEvery), time.Tick(sweepEvery)
 	g.adopt()
 	for {
@@ -31,6 +38,8 @@ func (g *Gate) Run(ctx context.Context) {
 			return
 		case <-parked:
 		case <-time.After(g.expire()):
+		case <-departed:
+			g.adopt()
 		case <-adopt:
 			g.adopt()
 		case <-sweep:
@@ -41,14 +50,40 @@ func (g *Gate) Run(ctx context.Context) {
 
 // adopt gives a runner to each running request that lacks one.
 func (g *Gate) adopt() {
-	var running []string
+	var orphans []string
 	_ = g.store.View(func(tx *store.Tx) error {
-		running = slices.Collect(tx.Find(store.Filter{Status: approval.Running}))
+		for id := range tx.Find(store.Filter{Status: approval.Running}) {
+			if !g.crew.has(id) && g.orphaned(tx, tx.Request(id)) {
+				orphans = append(orphans, id)
+			}
+		}
 		return nil
 	})
-	for _, id := range running {
-		g.launch(id)
+	for _, id := range orphans {
+		if !g.crew.isDraining() && g.takeOver(id) == nil {
+			g.launch(id)
+		}
 	}
+}
+
+// orphaned reports whether a request is running, and no other live process answers for it.
+func (g *Gate) orphaned(tx *store.Tx, r *approval.Request) bool {
+	return r != nil && r.Status == approval.Running && (r.Runner == g.process || !alive(tx, r.Runner))
+}
+
+// takeOver makes this process a request's runner. A step that was claimed
+// stays claimed: the new runner may follow it or close it, but never sends it.
+func (g *Gate) takeOver(id string) error {
+	return g.store.Update(func(tx *store.Tx) error {
+		r := tx.Request(id)
+		if !g.orphaned(tx, r) {
+			return errClaimed
+		}
+		g.signOn(tx)
+		r.Runner = g.process
+		tx.SaveQuietly(r)
+		return nil
+	})
 }
 
 // expire ends overdue requests, and returns the time until more will be.

@@ -47,6 +47,8 @@ type Options struct {
 	Slack       bool
 	// OpenSSH makes web1 a real server, whose commands run on this machine.
 	OpenSSH bool
+	// Store is [Bolt] or [Postgres]. The default is what INTERLOCK_TEST_STORE says, or else Bolt.
+	Store string
 }
 
 // Rig is a daemon and its backends.
@@ -57,6 +59,9 @@ type Rig struct {
 	Host    *sshsim.Server
 	OpenSSH *testenv.SSHD
 	Slack   *slacksim.Server
+	// Postgres and Database, its URL, are set if the store is there.
+	Postgres *testenv.Postgres
+	Database string
 	// Dir holds config.toml, rules and data.
 	Dir string
 }
@@ -97,6 +102,7 @@ func Prepare(t testing.TB, o Options) *Rig {
 	check(t, os.WriteFile(r.Config, []byte(text.String()), 0o600))
 	check(t, os.Mkdir(filepath.Join(r.Dir, "rules"), 0o700))
 	r.WriteRules(o.Rules)
+	r.chooseStore(o.Store)
 	t.Cleanup(r.cleanUp)
 	return r
 }
