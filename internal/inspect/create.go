@@ -38,11 +38,6 @@ func (s *survey) newGuest(ctx context.Context, action plan.Action, request *plan
 		g.Config, err = s.clonedConfig(ctx, request)
 	case plan.BackupRestore:
 		g.Config, err = s.archivedConfig(ctx, g.Node, archiveOf(request))
-		if fault.Is(err, fault.Unsupported) {
-			// Each later step is still judged on the real tags right before it runs.
-			g.blur(aspectTags, aspectProtection)
-			err = nil
-		}
 		if replaced, err := s.glance().guest(ctx, g.VMID); err == nil {
 			g.Pool, g.HA = cmp.Or(g.Pool, replaced.Pool), g.HA || replaced.HA
 		}
@@ -133,9 +128,6 @@ func (c *apiCheck) claim(ctx context.Context) error {
 	guest, err := c.newGuest(ctx, c.step.Action, c.step.API)
 	if err != nil {
 		return err
-	}
-	if guest.unsure[aspectTags] {
-		c.note("Tags in the backup", "could not be read")
 	}
 	guest.Status = ""
 	c.created = guest

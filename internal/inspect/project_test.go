@@ -151,9 +151,17 @@ func TestEarlierStepsAreSeenByReadsAndImpact(t *testing.T) {
 }
 
 func TestARestoredGuestHasItsBackupsTags(t *testing.T) {
-	const extract = "/nodes/pve1/vzdump/extractconfig"
+	const extract, start = "/nodes/pve1/vzdump/extractconfig", "POST /nodes/pve1/qemu/300/status/start"
 	l := newLab(t)
-	restore := `POST /nodes/pve1/qemu {"vmid":300,"archive":"` + l.backupOf(105).ID + `"}`
+	restore := `POST /nodes/pve1/qemu {"vmid":300,"archive":"` + l.backupOf(100).ID + `"}`
+	l.EditGuest(100, func(g *pvesim.Guest) { delete(g.Config, "tags") })
+	if got := l.plan(restore, start)[1].Targets[0]; !slices.Equal(got.Tags, []string{"prod", "site", "web"}) || got.Name != "web-1" {
+		t.Errorf("the restored guest is %#v", got)
+	}
+	l.Intercept(pvesim.Once("GET", extract, pvesim.Status(501, "Method not implemented")))
+	if _, err := l.inspect(api(restore)); !fault.Is(err, fault.Unsupported) {
+		t.Errorf("with tags that cannot be learnt: %v", err)
+	}
 	l.Intercept(func(r pvesim.Request) pvesim.Fault {
 		if !r.Is("GET", extract) {
 			return nil
@@ -162,7 +170,7 @@ func TestARestoredGuestHasItsBackupsTags(t *testing.T) {
 			fmt.Fprint(w, `{"data":"#tags: comment\nname: old\nprotection: 1\ntags: prod\n[before]\ntags: dev\n"}`)
 		}
 	})
-	got := l.plan(restore, `POST /nodes/pve1/qemu/300/status/start`)[1].Targets[0]
+	got := l.plan(restore, start)[1].Targets[0]
 	if !slices.Equal(got.Tags, []string{"prod", "site"}) || !got.Protection || got.Name != "old" {
 		t.Errorf("the restored guest is %#v", got)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -96,4 +97,29 @@ func (s *Server) backUp(c *call, t *task, g *Guest, st storage) error {
 		}
 	}
 	return nil
+}
+
+// extractConfig returns a backup's configuration file, in which the description is a comment.
+func (s *Server) extractConfig(c *call) (any, error) {
+	backup, err := s.volume(c.node.name, c.text("volume"))
+	if err != nil {
+		return nil, err
+	}
+	g := backup.Guest
+	if g == nil {
+		return nil, failf("unable to use volume '%s' - not a backup", backup.ID)
+	}
+	if err := first(s.authorize("/storage/"+storageOf(backup.ID), "Datastore.AllocateSpace"), s.authorize("/vms/"+g.id(), "VM.Backup")); err != nil {
+		return nil, err
+	}
+	var file strings.Builder
+	for line := range strings.Lines(g.Config["description"]) {
+		fmt.Fprintf(&file, "#%s\n", strings.TrimSuffix(line, "\n"))
+	}
+	for _, key := range slices.Sorted(maps.Keys(g.Config)) {
+		if key != "description" {
+			fmt.Fprintf(&file, "%s: %s\n", key, g.Config[key])
+		}
+	}
+	return file.String(), nil
 }

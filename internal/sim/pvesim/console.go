@@ -29,7 +29,7 @@ type console struct {
 }
 
 // SetVNC gives the TCP address of the VNC server that stands behind every
-// console. Without one, a console sends the protocol's greeting and closes.
+// console. Without one, a console shows a chessboard.
 func (s *Server) SetVNC(address string) { s.change(func() { s.vncAddress = address }) }
 
 func (s *Server) vncProxy(c *call) (any, error) {
@@ -56,7 +56,7 @@ func (s *Server) vncWebsocket(c *call) (any, error) {
 		return nil, failf("connect to 'localhost:%s' failed: Connection refused", waiting.port)
 	}
 	delete(s.consoles, ticket)
-	address := s.vncAddress
+	address, label := s.vncAddress, c.guest.label()
 	return stream(func(w http.ResponseWriter, r *http.Request) {
 		upgrader := websocket.Upgrader{Subprotocols: websocket.Subprotocols(r), CheckOrigin: func(*http.Request) bool { return true }}
 		client, err := upgrader.Upgrade(w, r, nil)
@@ -66,7 +66,9 @@ func (s *Server) vncWebsocket(c *call) (any, error) {
 		defer client.Close()
 		defer context.AfterFunc(s.ctx, func() { client.Close() })()
 		if address == "" {
-			_ = client.WriteMessage(websocket.BinaryMessage, []byte("RFB 003.008\n"))
+			near, far := net.Pipe()
+			go showScreen(far, label)
+			relay(client, near)
 			return
 		}
 		if screen, err := net.DialTimeout("tcp", address, consoleWait); err == nil {
