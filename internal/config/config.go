@@ -54,7 +54,7 @@ type Audit struct {
 
 // Console says how guests' consoles are served.
 type Console struct {
-	// NoVNCDir is where noVNC is installed.
+	// NoVNCDir is where noVNC is installed, or empty. Only the default, Debian's, may not exist.
 	NoVNCDir   string   `toml:"novnc_dir"`
 	MaxSession Duration `toml:"max_session"`
 }

@@ -95,7 +95,9 @@ func (p *Policy) complete(k key) {
 }
 
 func (c *Console) complete(k key) {
-	c.NoVNCDir = k.at("novnc_dir").folder(c.NoVNCDir)
+	if dir := k.at("novnc_dir"); dir.written() {
+		c.NoVNCDir = dir.folder(c.NoVNCDir)
+	}
 	if c.MaxSession.Duration == 0 {
 		k.at("max_session").fail("must be longer than zero")
 	}

@@ -36,7 +36,7 @@ func Default() *Config {
 		Wait:      Duration{45 * time.Second},
 		Policy:    Policy{Stock: true},
 		Audit:     Audit{KeepReads: Duration{90 * day}},
-		Console:   Console{MaxSession: Duration{time.Hour}},
+		Console:   Console{NoVNCDir: "/usr/share/novnc", MaxSession: Duration{time.Hour}},
 		Agents:    map[string]Agent{},
 		People:    map[string]Person{},
 		Proxmox:   map[string]Cluster{},

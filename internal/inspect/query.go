@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"interlock/internal/plan"
-	"interlock/internal/proxmox"
 )
 
 var readActions = map[plan.Kind]plan.Action{
@@ -54,25 +53,4 @@ func (i *Inspector) queryTarget(ctx context.Context, subject plan.Target, scope 
 	default:
 		return s.nodeTarget(ctx, subject.Node)
 	}
-}
-
-func (i *Inspector) console(ctx context.Context, op plan.Operation, scope plan.Scope) (plan.Step, error) {
-	view, err := i.views.View(op.Console.Cluster)
-	if err != nil {
-		return plan.Step{}, err
-	}
-	guest, err := LookUp(ctx, view, op.Console.VMID, scope)
-	if err != nil {
-		return plan.Step{}, err
-	}
-	if guest.is(proxmox.Stopped) {
-		return plan.Step{}, notRunning(guest)
-	}
-	return plan.Step{
-		Summary: "Open the console of " + guest.String(),
-		Action:  plan.GuestConsole, Risk: plan.Access, Targets: []plan.Target{guest.Target},
-		Console:       &plan.GuestID{Cluster: view.Name(), VMID: guest.VMID},
-		Preconditions: guest.Preconditions(),
-		Impact:        append(guest.Impact(), plan.Fact{Name: "Policy", Value: "does not see what is typed on a console"}),
-	}, nil
 }

@@ -24,9 +24,17 @@ type Result struct {
 	VMID int `json:"vmid,omitzero"`
 	// Identity is that guest's [Target.Identity], if it could be read.
 	Identity string `json:"-"`
+	// Link is the way into a console that the step opened.
+	Link Link `json:"-"`
 	*Output
 	// Data is a JSON object whose members join the ones above.
 	Data jsontext.Value `json:",embed"`
+}
+
+// Link names a console that one person may open, once.
+type Link struct {
+	ID        string    `json:"id"`
+	ExpiresAt time.Time `json:"expires_at"`
 }
 
 // Output is what a command printed, as valid UTF-8, and how it ended.

@@ -17,5 +17,6 @@ func (c *Client) Send(ctx context.Context, request Request) (jsontext.Value, err
 	if request.Method != http.MethodGet {
 		defer c.inventory.drop()
 	}
-	return c.transport.sendOnce(ctx, request)
+	data, _, err := c.transport.sendOnce(ctx, request)
+	return data, err
 }

@@ -26,6 +26,7 @@ import (
 )
 
 const (
+	apiRoot        = "/api2/json"
 	connectTimeout = 5 * time.Second
 	// pveproxy closes a connection that has been idle for five seconds.
 	idleTimeout     = 4 * time.Second
@@ -133,11 +134,11 @@ func (t *transport) read(ctx context.Context, m message) (jsontext.Value, error)
 
 // sendOnce uses a connection of its own, because net/http may repeat a request
 // on a pooled one. It tries the next URL only if it could not connect, since
-// then nothing was sent.
-func (t *transport) sendOnce(ctx context.Context, request Request) (jsontext.Value, error) {
+// then nothing was sent. It also returns the URL that answered.
+func (t *transport) sendOnce(ctx context.Context, request Request) (jsontext.Value, *url.URL, error) {
 	m, err := request.encode()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var failures []*fault.Error
 	for i, base := range t.candidates() {
@@ -150,16 +151,17 @@ func (t *transport) sendOnce(ctx context.Context, request Request) (jsontext.Val
 		conn.Close()
 		switch {
 		case err != nil:
-			return nil, t.unknown(m, cause(err))
+			return nil, nil, t.unknown(m, cause(err))
 		case reply.status == statusNodeUnreachable:
-			return nil, t.undelivered(m, reply)
+			return nil, nil, t.undelivered(m, reply)
 		case !reply.conclusive():
-			return nil, t.unknown(m, t.describe(m, reply))
+			return nil, nil, t.unknown(m, t.describe(m, reply))
 		}
 		t.preferred.Store(i)
-		return t.outcome(m, reply)
+		data, err := t.outcome(m, reply)
+		return data, base, err
 	}
-	return nil, merge(failures)
+	return nil, nil, merge(failures)
 }
 
 // exchange makes one request. It follows no redirect.
@@ -171,11 +173,8 @@ func (t *transport) exchange(ctx context.Context, via http.RoundTripper, base *u
 	defer cancel()
 	request := &http.Request{
 		Method: m.method,
-		URL:    &url.URL{Scheme: base.Scheme, Host: base.Host, Path: "/api2/json" + m.path, RawQuery: m.query},
-		Header: http.Header{
-			"Authorization": {"PVEAPIToken=" + t.tokenID + "=" + string(t.secret)},
-			"User-Agent":    {"interlock"},
-		},
+		URL:    &url.URL{Scheme: base.Scheme, Host: base.Host, Path: apiRoot + m.path, RawQuery: m.query},
+		Header: t.header(),
 	}
 	if m.body != nil {
 		request.Header.Set("Content-Type", "application/json")
@@ -192,4 +191,8 @@ func (t *transport) exchange(ctx context.Context, via http.RoundTripper, base *u
 	}
 	_, reason, _ := strings.Cut(response.Status, " ")
 	return parseAnswer(response.StatusCode, reason, body), nil
+}
+
+func (t *transport) header() http.Header {
+	return http.Header{"Authorization": {"PVEAPIToken=" + t.tokenID + "=" + string(t.secret)}, "User-Agent": {"interlock"}}
 }
