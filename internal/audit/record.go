@@ -33,10 +33,19 @@ const (
 	SignIn      Kind = "sign_in"     // a person signed in to the page
 	Reload      Kind = "reload"      // a policy and a set of agents and people came into force, or failed to
 	Signed      Kind = "checkpoint"  // the daemon signed the trail up to the record before
+	Backup      Kind = "backup"      // an admin asked for a copy of the store
+	Restore     Kind = "restore"     // the daemon started from a copy
+
+	ConsoleClick Kind = "console_click" // a person spent a console's link; with the decisions of its re-check
+	ConsoleOpen  Kind = "console_open"  // their browser connected, and Proxmox is about to be asked; likewise
+	ConsoleClose Kind = "console_close" // the console closed, or failed to open
 )
 
 // Kinds lists the kinds of record.
-var Kinds = []Kind{Call, Repeat, Vote, Elicitation, Cancel, Start, Recheck, Finish, End, Grant, Revoke, Freeze, Unfreeze, SignIn, Reload, Signed}
+var Kinds = []Kind{
+	Call, Repeat, Vote, Elicitation, Cancel, Start, Recheck, Finish, End, Grant, Revoke, Freeze, Unfreeze, SignIn, Reload, Signed, Backup, Restore,
+	ConsoleClick, ConsoleOpen, ConsoleClose,
+}
 
 // The kinds of line that are no records. They are signed, and not chained.
 const (

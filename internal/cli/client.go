@@ -28,16 +28,22 @@ import (
 // asPerson makes cmd one that calls the daemon with a person's token. That
 // never comes from the environment, which agents inherit.
 func asPerson(cmd *cobra.Command, run func(*cobra.Command, *api.Client, []string) error) *cobra.Command {
-	tokenFile := cmd.Flags().String("token-file", "", "read your token from this `file`, instead of asking for it")
-	caFile := cmd.Flags().String("ca-file", "", "trust the certificates in this PEM `file` (default $INTERLOCK_CA_FILE, or the system's)")
+	connect := personFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		client, err := personsClient(cmd, *tokenFile, *caFile)
+		client, err := connect()
 		if err != nil {
 			return err
 		}
 		return withAdvice(run(cmd, client, args))
 	}
 	return cmd
+}
+
+// personFlags is [asPerson] for a command that needs the daemon only at times.
+func personFlags(cmd *cobra.Command) (connect func() (*api.Client, error)) {
+	tokenFile := cmd.Flags().String("token-file", "", "read your token from this `file`, instead of asking for it")
+	caFile := cmd.Flags().String("ca-file", "", "trust the certificates in this PEM `file` (default $INTERLOCK_CA_FILE, or the system's)")
+	return func() (*api.Client, error) { return personsClient(cmd, *tokenFile, *caFile) }
 }
 
 func personsClient(cmd *cobra.Command, tokenFile, caFile string) (client *api.Client, err error) {
@@ -58,13 +64,16 @@ func personsClient(cmd *cobra.Command, tokenFile, caFile string) (client *api.Cl
 
 // daemonOrigin reads INTERLOCK_URL, which may also be the agent's, ending in /mcp.
 func daemonOrigin() (string, error) {
-	written := cmp.Or(strings.TrimSpace(os.Getenv("INTERLOCK_URL")), "http://"+config.Default().Listen)
+	return originOf("INTERLOCK_URL", cmp.Or(strings.TrimSpace(os.Getenv("INTERLOCK_URL")), "http://"+config.Default().Listen))
+}
+
+func originOf(source, written string) (string, error) {
 	u, err := url.Parse(strings.TrimSuffix(strings.TrimRight(written, "/"), "/mcp"))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || u.Path != "" || u.User != nil {
-		return "", errors.New("INTERLOCK_URL must be the daemon's address, such as https://interlock.example.com:7470")
+		return "", fmt.Errorf("%s must be the daemon's address, such as https://interlock.example.com:7470", source)
 	}
 	if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
-		return "", fmt.Errorf("INTERLOCK_URL would send a token to %s unencrypted: use https://", u.Host)
+		return "", fmt.Errorf("%s would send a token to %s unencrypted: use https://", source, u.Host)
 	}
 	return u.Scheme + "://" + u.Host, nil
 }
@@ -117,19 +126,27 @@ func tokenFromFile(path string) (string, error) {
 }
 
 func tokenFromPrompt(cmd *cobra.Command) (string, error) {
-	terminal := int(os.Stdin.Fd())
-	state, err := term.GetState(terminal)
-	if err != nil {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		return "", errors.New("there is no terminal on which to ask for your token: pass --token-file (INTERLOCK_TOKEN is for agents only)")
 	}
-	defer term.Restore(terminal, state) //nolint:errcheck // an interrupted prompt must not leave echo off, and nothing else can be done
-	fmt.Fprint(cmd.ErrOrStderr(), "Your token: ")
-	defer fmt.Fprintln(cmd.ErrOrStderr())
-	text, err := interruptible(cmd.Context(), func() ([]byte, error) { return term.ReadPassword(terminal) })
+	text, err := askSecret(cmd, "Your token: ")
 	if err != nil {
 		return "", err
 	}
 	return onlyToken(text, "what was typed")
+}
+
+// askSecret reads a line from the terminal, with no echo.
+func askSecret(cmd *cobra.Command, prompt string) ([]byte, error) {
+	terminal := int(os.Stdin.Fd())
+	state, err := term.GetState(terminal)
+	if err != nil {
+		return nil, err
+	}
+	defer term.Restore(terminal, state) //nolint:errcheck // an interrupted prompt must not leave echo off, and nothing else can be done
+	fmt.Fprint(cmd.ErrOrStderr(), prompt)
+	defer fmt.Fprintln(cmd.ErrOrStderr())
+	return interruptible(cmd.Context(), func() ([]byte, error) { return term.ReadPassword(terminal) })
 }
 
 // interruptible lets Ctrl-C end a wait for the keyboard.

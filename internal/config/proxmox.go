@@ -57,8 +57,16 @@ func (k key) nodeURL(text string) string {
 	return "https://" + u.Host
 }
 
+// IsTokenID reports whether text has the shape of [Cluster.TokenID].
+func IsTokenID(text string) bool { return tokenID.MatchString(text) }
+
+// Fingerprint brings one, as any program prints it, into the form of [Cluster.Fingerprints].
+func Fingerprint(text string) string {
+	return digitSeparators.Replace(fingerprintLabel.ReplaceAllString(strings.ToLower(strings.TrimSpace(text)), ""))
+}
+
 func (k key) fingerprint(text string) string {
-	digits := digitSeparators.Replace(fingerprintLabel.ReplaceAllString(strings.ToLower(strings.TrimSpace(text)), ""))
+	digits := Fingerprint(text)
 	k.match(digits, sha256Hex, "a certificate's SHA-256 fingerprint: 64 hex digits, with or without colons")
 	return digits
 }

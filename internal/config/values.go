@@ -28,6 +28,9 @@ func (k key) match(value string, shape *regexp.Regexp, what string) {
 	}
 }
 
+// IsName reports whether text may name an agent, a person, a group, a cluster or a host.
+func IsName(text string) bool { return plainName.MatchString(text) }
+
 func (k key) name(name string) {
 	k.match(name, plainName, `a plain name: a letter or digit, then up to 63 letters, digits, ".", "_" or "-"`)
 }

@@ -33,8 +33,13 @@ func (d *Daemon) loadPolicy() error {
 }
 
 func (d *Daemon) readPolicy() (*policy.Engine, error) {
-	p := d.config.Policy
-	return policy.Load(policy.Options{Dir: p.Dir, Stock: p.Stock, Bundle: p.Bundle, BundleKeyFile: p.BundleKeyFile})
+	return policy.Load(PolicyOptions(d.config))
+}
+
+// PolicyOptions says where a configuration's policy comes from.
+func PolicyOptions(cfg *config.Config) policy.Options {
+	p := cfg.Policy
+	return policy.Options{Dir: p.Dir, Stock: p.Stock, Bundle: p.Bundle, BundleKeyFile: p.BundleKeyFile}
 }
 
 func (d *Daemon) recordStart() error {

@@ -2,11 +2,11 @@ package daemon
 
 import (
 	"context"
-	"log/slog"
 	"net"
-	"net/http"
 	"sync"
 	"time"
+
+	"interlock/internal/listener"
 )
 
 const (
@@ -16,15 +16,9 @@ const (
 	farewell = 500 * time.Millisecond
 )
 
-// Serve answers on the listener until ctx ends, and then lets running steps finish.
-func (d *Daemon) Serve(ctx context.Context, listener net.Listener) (err error) {
-	server := &http.Server{
-		Handler:           d.routes,
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		MaxHeaderBytes:    64 << 10,
-		ErrorLog:          slog.NewLogLogger(d.log.Handler(), slog.LevelDebug),
-	}
+// Serve answers on the socket until ctx ends, and then lets running steps finish.
+func (d *Daemon) Serve(ctx context.Context, socket net.Listener) (err error) {
+	d.server = listener.New(listener.Options{Handler: d.routes, Certificate: d.certificate, MaxConnections: listener.MaxConnections, Log: d.log})
 	choresCtx, stopChores := context.WithCancel(context.WithoutCancel(ctx))
 	var chores sync.WaitGroup
 	for _, chore := range d.chores {
@@ -34,24 +28,18 @@ func (d *Daemon) Serve(ctx context.Context, listener net.Listener) (err error) {
 	defer stopChores()
 
 	failed := make(chan error, 1)
-	go func() {
-		if tls := d.config.TLS; tls.CertFile != "" {
-			failed <- server.ServeTLS(listener, tls.CertFile, tls.KeyFile)
-		} else {
-			failed <- server.Serve(listener)
-		}
-	}()
-	d.log.Info("serving", "listen", listener.Addr().String(), "url", d.config.PublicURL, "policy", d.rules.Load().Revision())
+	go func() { failed <- d.server.Serve(socket) }()
+	d.log.Info("serving", "version", Version(), "listen", socket.Addr().String(), "url", d.config.PublicURL, "policy", d.rules.Load().Revision())
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
 	}
-	d.shutDown(server)
+	d.shutDown()
 	return err
 }
 
 // shutDown keeps answering while steps finish, so that the agents who wait for them get their outcomes.
-func (d *Daemon) shutDown(server *http.Server) {
+func (d *Daemon) shutDown() {
 	d.log.Info("shutting down")
 	draining, cancel := context.WithTimeout(context.Background(), drainLimit)
 	defer cancel()
@@ -60,7 +48,7 @@ func (d *Daemon) shutDown(server *http.Server) {
 
 	parting, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
-	if server.Shutdown(parting) != nil {
-		server.Close() // event streams never end by themselves
+	if d.server.Shutdown(parting) != nil {
+		d.server.Close() // event streams never end by themselves
 	}
 }

@@ -40,6 +40,13 @@ func (t Table[T]) PutUntil(tx *Tx, key string, value T, deadline time.Time) {
 // Delete removes the row under a key, if there is one.
 func (t Table[T]) Delete(tx *Tx, key string) { tx.put(string(t), key, nil) }
 
+// Clear removes every row that was there before the transaction.
+func (t Table[T]) Clear(tx *Tx) {
+	for key := range tx.scan(string(t), Span{}) {
+		t.Delete(tx, key)
+	}
+}
+
 // Scan yields the rows in a span, in order.
 func (t Table[T]) Scan(tx *Tx, span Span) iter.Seq2[string, T] {
 	return func(yield func(string, T) bool) {

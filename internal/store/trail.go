@@ -20,7 +20,7 @@ func (tx *Tx) Record(record audit.Record) {
 	record.Time = tx.Now
 	body, err := record.Encode()
 	tx.fail(err)
-	tx.records = append(tx.records, body)
+	tx.records = append(tx.records, encoded{&record, body})
 }
 
 // Record begins to add a record that goes with no other change.
@@ -28,7 +28,7 @@ func (s *Store) Record(record audit.Record) <-chan error {
 	record.Time = time.Now().UTC()
 	body, err := record.Encode()
 	return s.Begin(func(tx *Tx) error {
-		tx.records = append(tx.records, body)
+		tx.records = append(tx.records, encoded{&record, body})
 		return err
 	})
 }
@@ -65,8 +65,8 @@ func (tx *Tx) trail(span Span) iter.Seq2[uint64, []byte] {
 // record that it adds comes right after [Tx.Head].
 func (s *Store) UpdateAlone(write func(*Tx) error) error {
 	j := &job{write: write}
-	if err := s.engine.Update(func(batch Batch) error { return s.apply(batch, []*job{j}) }); err != nil {
-		return s.unavailable(err)
+	if err := s.commit([]*job{j}); err != nil {
+		return err
 	}
 	return j.err
 }
@@ -77,8 +77,8 @@ func (tx *Tx) chain(batch Batch) error {
 		return nil
 	}
 	head := tx.Head()
-	for _, body := range tx.records {
-		line := head.Append(body)
+	for _, record := range tx.records {
+		line := head.Append(record.body)
 		tx.fail(batch.Put(TrailTable, seqKey(head.Seq), line))
 	}
 	heads.Put(tx, TrailTable, head)

@@ -153,6 +153,13 @@ func (g *Guest) halt() {
 	g.Running, g.Paused = false, false
 }
 
+func (s *Server) certificates(c *call) (any, error) {
+	return []object{
+		{"filename": "pve-root-ca.pem", "pem": string(s.ca.pem())},
+		{"filename": "pve-ssl.pem", "fingerprint": strings.ReplaceAll(fmt.Sprintf("% X", c.node.fingerprint), " ", ":")},
+	}, nil
+}
+
 func (s *Server) nodeNetwork(c *call) (any, error) {
 	return []object{{
 		"iface": "vmbr0", "type": "bridge", "active": 1, "autostart": 1, "method": "static",

@@ -19,11 +19,19 @@ type Engine struct {
 	signal func(topic string)
 }
 
+// ErrInUse says that another process has the file open.
+var ErrInUse = errors.New("in use by another Interlock")
+
 // Open opens the file, and creates it if need be.
-func Open(path string) (*Engine, error) {
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType})
+func Open(path string) (*Engine, error) { return open(path, false) }
+
+// OpenReadOnly opens a file that exists, and leaves it as it is.
+func OpenReadOnly(path string) (*Engine, error) { return open(path, true) }
+
+func open(path string, readOnly bool) (*Engine, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{Timeout: time.Second, FreelistType: bbolt.FreelistMapType, ReadOnly: readOnly})
 	if errors.Is(err, bberrors.ErrTimeout) {
-		return nil, fmt.Errorf("%s is in use by another Interlock", path)
+		return nil, fmt.Errorf("%s is %w", path, ErrInUse)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, err)
@@ -39,6 +47,12 @@ func (e *Engine) View(read func(store.Rows) error) error {
 // Update implements [store.Engine].
 func (e *Engine) Update(write func(store.Batch) error) error {
 	return e.db.Update(func(tx *bbolt.Tx) error { return write(batch{tx, e}) })
+}
+
+// Copy writes a consistent snapshot to a file. Updates go on meanwhile, unless
+// one must enlarge bbolt's memory map, so the file should be on a fast disk.
+func (e *Engine) Copy(path string) error {
+	return e.db.View(func(tx *bbolt.Tx) error { return tx.CopyFile(path, 0o600) })
 }
 
 // OnSignal implements [store.Engine].
