@@ -1,0 +1,86 @@
+// Package apitest runs a real daemon inside a test's own process, for the tests
+// of people's ways in.
+package apitest
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"sync"
+	"testing"
+
+	"interlock/internal/config"
+	"interlock/internal/daemon"
+	"interlock/internal/e2e/rig"
+)
+
+// Rules has a command in a guest take a snapshot first, and lets an admin break the glass on web-2.
+const Rules = `
+review contains {"rule": "snapshot-first", "message": "A command in a guest gets a snapshot first.", "snapshot": true, "grant": "30m"} if {
+	input.action == "guest.exec"
+	not is_read
+}
+
+review contains {"rule": "databases", "message": "Database guests need a DBA.", "groups": ["dba"]} if {
+	not is_read
+	"db" in input.target.tags
+}
+
+waive contains rule if {
+	input.target.name == "web-2"
+	some rule in ["prod", "destructive"]
+}
+
+review contains {"rule": "night", "message": "This guest needs two people.", "approvals": 2, "break_glass": ["admin"]} if {
+	not is_read
+	input.target.name == "web-2"
+}
+`
+
+// Rig is a [rig.Rig] whose daemon is no process of its own.
+type Rig struct {
+	*rig.Rig
+	Inside   *daemon.Daemon
+	Settings *config.Config
+}
+
+// Start serves [Rules] until the test ends. Each edit changes the configuration first.
+func Start(t *testing.T, edits ...func(*config.Config)) Rig {
+	t.Helper()
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	r := Rig{Rig: rig.Prepare(t, rig.Options{Rules: Rules})}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(err)
+	r.URL = "http://" + listener.Addr().String()
+	r.Settings, err = config.Load(r.Config)
+	check(err)
+	r.Settings.Listen, r.Settings.PublicURL = listener.Addr().String(), r.URL
+	for _, edit := range edits {
+		edit(r.Settings)
+	}
+	r.Inside, err = daemon.Open(r.Settings, slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError})))
+	check(err)
+	ctx, stop := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		if err := r.Inside.Serve(ctx, listener); err != nil {
+			t.Error(err)
+		}
+	})
+	t.Cleanup(func() {
+		stop()
+		serving.Wait()
+		check(r.Inside.Close())
+	})
+	return r
+}
+
+// Park makes a call that must wait for people, and returns the request's id.
+func (r Rig) Park(tool, arguments string, values ...any) string {
+	return r.Call(tool, arguments, values...).Is("pending").RequestID
+}
