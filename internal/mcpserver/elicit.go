@@ -3,126 +3,118 @@ package mcpserver
 import (
 	"context"
 	"crypto/subtle"
+	"encoding/json/jsontext"
+	"fmt"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"interlock/internal/approval"
 	"interlock/internal/gate"
 )
 
-// The names of the one elicitation, and of its form's fields.
-const (
-	questionKey  = "approval"
-	reasonField  = "reason"
-	confirmField = "confirm"
-	yes          = "yes"
-	maxReason    = 1000
-)
+// questionKey names the one elicitation among a stateless call's input requests.
+const questionKey = "approval"
+
+// round is one question to a client, and the call that it interrupts.
+type round struct {
+	id      string
+	purpose purpose
+	repeat  bool
+}
 
 // elicitAndAwait tells the client's user of a pending request, once, and then
 // waits. Whatever the client does with the question, the request stays pending
 // unless a rule lets the client confirm.
 func (s *Server) elicitAndAwait(c call, answer gate.Answer) (*mcp.CallToolResult, error) {
-	id := answer.ID
-	question := s.question(c, answer.Request)
-	if question == nil || !s.Gate.Elicit(c.agent, id) {
-		return s.await(c, id, answer.Repeat)
+	q := s.questionFor(c, answer.Request)
+	if q == nil || !s.Gate.Elicit(c.agent, answer.ID) {
+		return s.await(c, answer.ID, answer.Repeat, s.progress(c))
 	}
+	r := round{id: answer.ID, purpose: q.purpose, repeat: answer.Repeat}
 	if c.ProtocolVersion() >= statelessSince {
-		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{questionKey: question}, RequestState: s.state(c, id, question.Mode)}, nil
+		return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{questionKey: q.ElicitParams}, RequestState: s.stateOf(c, r)}, nil
 	}
+	return s.askWhileWaiting(c, r, q.ElicitParams)
+}
 
-	// A legacy client is asked during the call, which must not wait for it.
-	if question.Mode == "url" {
-		question.ElicitationID = id
+// withdrawalTime lets the notice that withdraws a question leave before the
+// reply closes the stream. The SDK sends it from a goroutine of its own.
+const withdrawalTime = 20 * time.Millisecond
+
+// askWhileWaiting asks a legacy client during the call, which never waits for
+// the answer. The question is withdrawn once it is moot.
+func (s *Server) askWhileWaiting(c call, r round, params *mcp.ElicitParams) (*mcp.CallToolResult, error) {
+	if r.purpose == toOpenPage {
+		params.ElicitationID = r.id
 	}
-	ctx, cancel := context.WithCancel(c.ctx)
-	asked := make(chan struct{})
-	go func() {
-		defer close(asked)
-		if response, err := c.Session.Elicit(ctx, question); err == nil {
-			s.hear(c, id, question.Mode, response)
+	ctx, withdraw := context.WithCancel(c.ctx)
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	defer withdraw()
+	asking.Go(func() {
+		if response, err := c.Session.Elicit(ctx, params); err == nil {
+			s.hear(c, r, response)
+		} else if ctx.Err() != nil {
+			time.Sleep(withdrawalTime)
 		}
-	}()
-	result, err := s.await(c, id, answer.Repeat)
-	cancel()
-	<-asked
-	if r, _ := s.Gate.Request(id); question.Mode == "url" && r != nil && r.Status != approval.Pending {
-		_ = c.Session.NotifyElicitationComplete(c.ctx, &mcp.ElicitationCompleteParams{ElicitationID: id}) // optional in the protocol
+	})
+	decided := sync.OnceFunc(func() {
+		if withdraw(); r.purpose == toOpenPage {
+			_ = c.Session.NotifyElicitationComplete(c.ctx, &mcp.ElicitationCompleteParams{ElicitationID: r.id}) // optional in the protocol
+		}
+	})
+	progress := s.progress(c)
+	result, err := s.await(c, r.id, r.repeat, func(request *approval.Request) {
+		if request.Status != approval.Pending {
+			decided()
+		}
+		progress(request)
+	})
+	if request, err := s.Gate.Request(r.id); err == nil && request.Status != approval.Pending {
+		decided()
 	}
 	return result, err
 }
 
-// question returns what is worth asking in a mode that the client declared, or nil.
-func (s *Server) question(c call, r *approval.Request) *mcp.ElicitParams {
-	capabilities := c.ClientCapabilities()
-	if r.Status != approval.Pending || r.Elicited || !c.agent.Elicitation || capabilities == nil || capabilities.Elicitation == nil {
-		return nil
-	}
-	canOpen := capabilities.Elicitation.URL != nil
-	canFill := capabilities.Elicitation.Form != nil || !canOpen // an empty declaration means forms
-	switch {
-	case canFill && s.confirmable(r):
-		return s.form(r)
-	case canOpen:
-		return &mcp.ElicitParams{Mode: "url", URL: s.pageOf(r), Message: s.summary(r) + ". Open its page to follow it, or sign in there to vote."}
-	case canFill && r.Reason == "":
-		return s.form(r)
-	default:
-		return nil
-	}
-}
-
-// confirmable reports whether a form may confirm the request.
-func (s *Server) confirmable(r *approval.Request) bool { return r.AsksClient() }
-
-func (s *Server) form(r *approval.Request) *mcp.ElicitParams {
-	fields := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
-	message := s.summary(r) + ". Say why, for the approver. This form approves nothing."
-	if r.Reason == "" {
-		fields.Properties[reasonField] = &jsonschema.Schema{Type: "string", Title: "Reason", Description: "Why this is needed.", MaxLength: new(maxReason)}
-	}
-	if s.confirmable(r) {
-		// It is required and has no default, since some clients accept an empty form unseen.
-		fields.Properties[confirmField] = &jsonschema.Schema{Type: "string", Title: "Run it?", Enum: []any{"no", yes}}
-		fields.Required = []string{confirmField}
-		message = r.Title()
-	}
-	return &mcp.ElicitParams{Mode: "form", Message: message, RequestedSchema: fields}
-}
-
-func (s *Server) hear(c call, id, mode string, response *mcp.ElicitResult) {
-	var answer gate.Elicited
-	if mode == "form" && response != nil && response.Action == "accept" {
-		reason, _ := response.Content[reasonField].(string)
-		if letters := []rune(reason); len(letters) > maxReason {
-			reason = string(letters[:maxReason])
-		}
-		answer = gate.Elicited{Reason: strings.TrimSpace(reason), Confirmed: response.Content[confirmField] == yes}
-	}
-	if err := s.Gate.Hear(c.agent, id, answer); err != nil {
-		s.Log.Warn("a client's answer was lost", "request", id, "error", err)
-	}
-}
-
-// state returns what a stateless client must hand back with its answer. It is
-// bound to the agent, the call and the request, and only this daemon can make it.
-func (s *Server) state(c call, id, mode string) string {
-	return id + "." + mode + "." + s.Key.Fingerprint("elicitation", c.agent.Name, c.Params.Name, id, mode)
-}
-
-// resume takes the answer in a call that returns with genuine state, and says
-// which request the call is about. Any other state is ignored.
-func (s *Server) resume(c call) (id string, resumed bool) {
-	state := c.Params.RequestState
-	id, rest, _ := strings.Cut(state, ".")
-	mode, _, _ := strings.Cut(rest, ".")
-	if state == "" || subtle.ConstantTimeCompare([]byte(state), []byte(s.state(c, id, mode))) != 1 {
-		return "", false
-	}
+// resume takes the answer that a stateless client has come back with, and waits.
+func (s *Server) resume(c call, r round) (*mcp.CallToolResult, error) {
 	response, _ := c.Params.InputResponses[questionKey].(*mcp.ElicitResult)
-	s.hear(c, id, mode, response)
-	return id, true
+	s.hear(c, r, response)
+	if _, err := s.Gate.Attend(c.agent, c.Params.Name, r.id); err != nil {
+		return s.lostSightOf(r.id, err).result()
+	}
+	return s.await(c, r.id, r.repeat, s.progress(c))
+}
+
+func (s *Server) hear(c call, r round, response *mcp.ElicitResult) {
+	if err := s.Gate.Hear(c.agent, r.id, r.purpose.read(response)); err != nil {
+		s.Log.Warn("a client's answer was lost", "request", r.id, "error", err)
+	}
+}
+
+// stateOf returns what a stateless client must hand back with its answer. Only
+// a holder of the key can make it, and it fits only this agent's very call.
+// The gate hears one answer for each request, so a replay changes nothing.
+func (s *Server) stateOf(c call, r round) string {
+	arguments := c.Params.Arguments.Clone()
+	_ = arguments.Canonicalize(jsontext.CanonicalizeRawInts(false)) // a question is never asked about arguments that fail this
+	fields := fmt.Sprintf("%s.%s.%t", r.id, r.purpose, r.repeat)
+	return fields + "." + s.Key.Fingerprint("elicitation", c.agent.Name, c.Params.Name, string(arguments), fields)
+}
+
+// roundOf returns the round that a call continues. State that is not genuine is ignored.
+func (s *Server) roundOf(c call) (r round, genuine bool) {
+	state := c.Params.RequestState
+	if state == "" {
+		return round{}, false
+	}
+	fields := strings.SplitN(state, ".", 4)
+	if len(fields) < 4 {
+		return round{}, false
+	}
+	r = round{id: fields[0], purpose: purpose(fields[1]), repeat: fields[2] == "true"}
+	return r, subtle.ConstantTimeCompare([]byte(state), []byte(s.stateOf(c, r))) == 1
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
@@ -41,23 +42,32 @@ func (s *Server) newEndpoint(server *mcp.Server) endpoint {
 		}
 	})
 	authenticate := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})
-	return s.ownOriginOnly(authenticate(eitherEra))
+	return promptBodyOnly(s.ownOriginOnly(authenticate(wholeBodyOnly(eitherEra))))
 }
 
+// connectionKey finds the HTTP request's context among a token's extras, which
+// are all that the SDK carries from a legacy request to its handler.
+const connectionKey = "connection"
+
 // verify accepts agents' tokens only. The name binds a legacy session to its agent.
-func (s *Server) verify(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
+func (s *Server) verify(ctx context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
 	agent, ok := s.Directory.AgentByToken(token)
 	if !ok {
 		return nil, auth.ErrInvalidToken
 	}
-	return &auth.TokenInfo{UserID: agent.Name}, nil
+	return &auth.TokenInfo{UserID: agent.Name, Extra: map[string]any{connectionKey: ctx}}, nil
+}
+
+// connectionOf returns a context that ends when the call's reply can no longer be delivered.
+func connectionOf(request *mcp.CallToolRequest) context.Context {
+	return request.Extra.TokenInfo.Extra[connectionKey].(context.Context)
 }
 
 // ownOriginOnly keeps other sites' pages out, on every method.
 func (s *Server) ownOriginOnly(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if origin := r.Header.Get("Origin"); origin != "" && origin != s.PublicURL && (!isLoopback(origin) || origin != "http://"+r.Host) {
-			http.Error(w, "Forbidden: foreign Origin", http.StatusForbidden)
+			refuse(w, http.StatusForbidden, nil, jsonrpc.CodeInvalidRequest, "Pages of another origin may not call Interlock.")
 			return
 		}
 		next.ServeHTTP(w, r)

@@ -146,7 +146,11 @@ func (s *Server) summary(r *approval.Request) string {
 	switch r.Status {
 	case approval.Pending:
 		quorum := r.Quorum(s.Directory.People())
-		return fmt.Sprintf("Waiting for %d approval(s) from %s: %s", quorum.Needed(r.Reviews), someOf(quorum.Awaited(r.Reviews)), r.Title())
+		needed := "1 approval"
+		if n := quorum.Needed(r.Reviews); n != 1 {
+			needed = fmt.Sprint(n, " approvals")
+		}
+		return fmt.Sprintf("Waiting for %s%s: %s", needed, from(quorum.Awaited(r.Reviews)), r.Title())
 	case approval.Running:
 		step := r.Current()
 		line := "Running: " + r.Steps[step].Summary
@@ -162,15 +166,17 @@ func (s *Server) summary(r *approval.Request) string {
 	}
 }
 
-func someOf(names []string) string {
+// from names those who could still approve. There may be none, where only the
+// agent's client or a breaker of the glass can.
+func from(names []string) string {
 	const most = 5
 	switch {
 	case len(names) == 0:
-		return "someone with special leave"
+		return ""
 	case len(names) > most:
-		return fmt.Sprintf("%s or %d others", strings.Join(names[:most], ", "), len(names)-most)
+		return fmt.Sprintf(" from %s or %d more", strings.Join(names[:most], ", "), len(names)-most)
 	default:
-		return strings.Join(names, " or ")
+		return " from " + strings.Join(names, " or ")
 	}
 }
 

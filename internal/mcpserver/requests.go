@@ -20,11 +20,11 @@ type requestTool struct {
 }
 
 type requestArguments struct {
-	RequestID string `json:"request_id" max:"64" about:"From an earlier reply."`
+	RequestID string `json:"request_id" max:"64" about:"From a reply."`
 }
 
 type listArguments struct {
-	Status approval.Status `json:"status,omitzero" enum:"pending,running,done,failed,denied,rejected,expired,cancelled,stale,unknown" about:"Only this status."`
+	Status approval.Status `json:"status,omitzero" enum:"pending,running,done,failed,denied,rejected,expired,cancelled,stale,unknown" about:"Only these."`
 	Limit  int             `json:"limit,omitzero" min:"1" max:"100" about:"Default 20."`
 	Cursor string          `json:"cursor,omitzero" max:"64" about:"The last next_cursor."`
 }
@@ -51,25 +51,22 @@ var (
 var requestTools = []requestTool{
 	{tools.Definition{
 		Name: "wait_request", Title: "Wait for a request",
-		Description: "Wait for a pending or running request, or collect an ended one. Use this, never a repeat of the call. Returns what the original call would have, or pending or running again: then call it again.",
+		Description: "Wait for a pending or running request, or collect an ended one; never repeat its call. Returns what that call would have, or pending or running: wait again.",
 		Input:       oneRequest.Schema, Result: arguments.Outline[underWay](), ReadOnly: true, Idempotent: true,
 	}, (*Server).waitRequest},
 	{tools.Definition{
 		Name: "cancel_request", Title: "Withdraw a request",
-		Description: "Withdraw one of your requests, so that what has not been sent never runs. Merely ceasing to wait withdraws nothing. A running step is not stopped. Returns the request's status.",
+		Description: "Withdraw your request, so that what has not been sent never runs; leaving wait_request does not. A running step is not stopped. Returns the request's status.",
 		Input:       oneRequest.Schema, Result: arguments.Outline[underWay](), Idempotent: true,
 	}, (*Server).cancelRequest},
 	{tools.Definition{
 		Name: "list_requests", Title: "List your requests",
-		Description: "List your own requests, newest first, with id, status and summary. Use it to find a request_id that you have lost; wait_request then gives the outcome. Finished reads are not listed.",
+		Description: "List your requests, newest first, to find a lost request_id for wait_request. Finished reads are left out. Returns each one's id, status, tool and summary.",
 		Input:       someRequests.Schema, Result: arguments.Outline[requestList](), ReadOnly: true, Idempotent: true,
 	}, (*Server).listRequests},
 }
 
 func (s *Server) waitRequest(c call) (*mcp.CallToolResult, error) {
-	if id, resumed := s.resume(c); resumed {
-		return s.await(c, id, false)
-	}
 	a, err := oneRequest.Decode(c.Params.Arguments)
 	if err != nil {
 		return nil, err

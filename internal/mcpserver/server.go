@@ -54,12 +54,13 @@ func New(o Options) *Server {
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}},
 		SetCacheable: func(_ context.Context, _ mcp.Request, c *mcp.Cacheable) { c.CacheScope = "private" },
 	})
-	server.AddReceivingMiddleware(s.survive)
+	legacy := &sessions{byAgent: map[string]map[*mcp.ServerSession]*usage{}}
+	server.AddReceivingMiddleware(s.survive, legacy.bound)
 	for _, definition := range tools.Definitions() {
-		server.AddTool(toolOf(definition), s.handle(s.callTool))
+		server.AddTool(toolOf(definition), s.handle((*Server).callTool))
 	}
 	for _, tool := range requestTools {
-		server.AddTool(toolOf(tool.Definition), s.handle(func(c call) (*mcp.CallToolResult, error) { return tool.serve(s, c) }))
+		server.AddTool(toolOf(tool.Definition), s.handle(tool.serve))
 	}
 	s.endpoint = s.newEndpoint(server)
 	return s
@@ -70,7 +71,7 @@ func (s *Server) Release() { s.release() }
 
 // Definitions lists every tool that agents see.
 func Definitions() []tools.Definition {
-	all := append([]tools.Definition{}, tools.Definitions()...)
+	all := tools.Definitions()
 	for _, tool := range requestTools {
 		all = append(all, tool.Definition)
 	}

@@ -13,7 +13,7 @@ import (
 
 // inCluster is embedded in the arguments of every tool that works on Proxmox.
 type inCluster struct {
-	Cluster string `json:"cluster,omitzero" about:"Needed if several."`
+	Cluster string `json:"cluster,omitzero" about:"If several."`
 	view    *proxmox.View
 }
 
