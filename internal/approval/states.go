@@ -21,6 +21,10 @@ func (r *Request) Park(reviews []policy.Terms, now time.Time) {
 
 // End stops the request for a cause, which decides its status.
 func (r *Request) End(cause *fault.Error, now time.Time) {
+	if cause != nil && slices.ContainsFunc(r.Steps, func(s Step) bool { return s.Status == Done && !s.Harmless && s.Snapshot == "" }) {
+		cause = cause.Fix("Earlier steps have run, so do not submit them again unawares. %s", cause.Next)
+		cause.Retryable = false
+	}
 	r.Status, r.Error, r.EndedAt = StatusOf(cause), cause, now
 	for i := range r.Steps {
 		if r.Steps[i].Status == Waiting {
@@ -69,7 +73,7 @@ func (r *Request) Cancel(now time.Time) error {
 	switch current := r.Current(); {
 	case r.Steps[current].Status == Waiting:
 		r.End(withdrawn(), now)
-	case current < len(r.Steps)-1:
+	case current < len(r.Steps)-1 || r.Steps[current].RetryForSeconds > 0:
 		r.Withdrawn = true
 	default:
 		return fault.New(fault.TooLate, "The request has been sent, and cannot be called back.").
@@ -96,6 +100,8 @@ func (r *Request) Finish(i int, result plan.Result, failure *fault.Error, now ti
 	step.Result, step.Outcome, step.Error, step.EndedAt = result, OutcomeOf(result), failure, now
 	step.Status = StatusOf(failure)
 	switch {
+	case r.Withdrawn && failure != nil && step.Harmless && step.RetryForSeconds > 0: // it was not given its time
+		r.End(withdrawn(), now)
 	case failure != nil || i == len(r.Steps)-1:
 		r.End(failure, now)
 	case r.Withdrawn:

@@ -22,22 +22,36 @@ func (g *Gate) admit(ctx context.Context, p *proposal) (Answer, error) {
 	if !g.crew.enlist(r.ID) {
 		return Answer{}, fault.New(fault.StoreUnavailable, "Interlock is shutting down.")
 	}
-	answer := Answer{Request: r}
+	answer, running, counted := Answer{Request: r}, &g.trafficOf(p.agent).running, false
+	done := func() {
+		if counted {
+			running.Add(-1)
+		}
+	}
 	err := g.store.Update(func(tx *store.Tx) error {
-		if earlier := recallCall(tx, p, r.Fingerprint); earlier != nil {
-			answer = Answer{Request: earlier, Repeat: true}
-			tx.Record(repeatRecord(earlier))
+		if earlier := g.recall(tx, p); earlier != nil {
+			answer = rejoin(tx, p, earlier)
 			return nil
 		}
-		return g.enter(ctx, tx, p)
+		if err := g.enter(ctx, tx, p); err != nil {
+			return err
+		}
+		if counted = r.Status == approval.Running; counted && running.Add(1) > maxRunning {
+			return fault.New(fault.LimitExceeded, "This agent already has %d requests running, which is its limit.", maxRunning).Fix(slowDown)
+		}
+		return nil
 	})
-	if err != nil || answer.Repeat || r.Status != approval.Running {
+	if err != nil || !counted {
+		done()
 		g.crew.dismiss(r.ID)
 		return answer, err
 	}
 	runner := *r
 	runner.Steps = slices.Clone(r.Steps)
-	go g.run(r.ID, &runner)
+	go func() {
+		defer done()
+		g.run(r.ID, &runner)
+	}()
 	return answer, nil
 }
 
@@ -56,7 +70,7 @@ func (g *Gate) enter(ctx context.Context, tx *store.Tx, p *proposal) error {
 		}
 	}
 	g.settle(tx, p)
-	if r.Status == approval.Pending && tx.Pending(r.Agent) >= p.agent.MaxPending {
+	if p.undo == nil && r.Status == approval.Pending && tx.Pending(r.Agent) >= p.agent.MaxPending {
 		return fault.New(fault.LimitExceeded, "This agent already has %d requests pending, which is its limit.", p.agent.MaxPending)
 	}
 	if p.undo == nil {
@@ -65,10 +79,10 @@ func (g *Gate) enter(ctx context.Context, tx *store.Tx, p *proposal) error {
 	markStepsThatRan(tx, r)
 	tx.Record(p.record())
 	if r.Status == approval.Running {
-		if len(r.Grants) == 0 {
-			countChanges(tx, r.Agent, changesIn(r))
+		countChanges(tx, r.Agent, p.verdict.unapproved(r))
+		if err := g.claim(tx, r, 0, verdict{}); err != nil {
+			return err
 		}
-		g.claim(tx, r, 0, verdict{})
 	}
 	rememberCall(tx, r)
 	tx.AddRequest(r)

@@ -8,6 +8,7 @@ import (
 
 	"interlock/internal/approval"
 	"interlock/internal/audit"
+	"interlock/internal/fault"
 	"interlock/internal/identity"
 	"interlock/internal/store"
 )
@@ -28,31 +29,37 @@ func (g *Gate) Wait(ctx context.Context, agent identity.Agent, id string, until 
 	changed, stop := g.store.Watch(id)
 	defer stop()
 	timeUp, tick := time.After(time.Until(until)), time.Tick(progressEvery)
-	r, err := g.own(agent, id)
-	for waiting := true; waiting && err == nil && r.Status.Open(); {
+	for last := !time.Now().Before(until); ; {
+		r, err := g.own(agent, id, last)
+		if err != nil {
+			return nil, err
+		}
+		if last || !r.Status.Open() {
+			if ctx.Err() == nil {
+				g.noteDelivery(r)
+			}
+			return r, nil
+		}
 		news(r)
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-timeUp:
-			waiting = false
+			last = true
 		case <-changed:
 		case <-tick:
-			if _, known := g.directory.Agent(agent.Name); known {
-				continue
-			}
 		}
-		r, err = g.own(agent, id)
 	}
-	if err == nil && ctx.Err() == nil {
-		g.noteDelivery(r)
-	}
-	return r, err
 }
 
 // own returns one of the agent's requests. Another's does not exist for it.
-func (g *Gate) own(agent identity.Agent, id string) (*approval.Request, error) {
-	r, err := g.load(id, (*store.Tx).LoadResults)
+// Results are unsealed only once it has ended, or for the last look.
+func (g *Gate) own(agent identity.Agent, id string, last bool) (*approval.Request, error) {
+	r, err := g.load(id, func(tx *store.Tx, r *approval.Request) {
+		if last || !r.Status.Open() {
+			tx.LoadResults(r)
+		}
+	})
 	if _, known := g.directory.Agent(agent.Name); err == nil && (!known || r.Agent != agent.Name) {
 		return nil, notFound()
 	}
@@ -62,12 +69,12 @@ func (g *Gate) own(agent identity.Agent, id string) (*approval.Request, error) {
 // noteDelivery starts the time in which a repeat still gets this outcome. The
 // reply does not wait for it: if it is lost, that time is only longer.
 func (g *Gate) noteDelivery(r *approval.Request) {
-	if r.Status != approval.Done && r.Status != approval.Unknown || r.Harmless() || !r.DeliveredAt.IsZero() {
+	if !ran(r) {
 		return
 	}
 	id := r.ID
 	g.store.Begin(func(tx *store.Tx) error {
-		if r := tx.Request(id); r != nil && r.DeliveredAt.IsZero() {
+		if r := tx.Request(id); r != nil {
 			r.DeliveredAt = tx.Now
 			tx.SaveQuietly(r)
 		}
@@ -77,53 +84,64 @@ func (g *Gate) noteDelivery(r *approval.Request) {
 
 // Attend records that the agent has come back for a request, and returns it.
 func (g *Gate) Attend(agent identity.Agent, tool, id string) (r *approval.Request, err error) {
-	if err := g.throttle(agent); err != nil {
+	err = g.inTurn(agent, func() error {
+		return g.store.Update(func(tx *store.Tx) error {
+			if r = tx.Request(id); r == nil || r.Agent != agent.Name {
+				return notFound()
+			}
+			tx.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Request: id, Status: r.Status, Harmless: true})
+			attend(tx, agent, r)
+			return nil
+		})
+	})
+	if err != nil {
 		return nil, err
 	}
-	err = g.store.Update(func(tx *store.Tx) error {
-		if r = tx.Request(id); r == nil || r.Agent != agent.Name {
-			return notFound()
-		}
-		tx.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Request: id, Status: r.Status, Harmless: true})
-		if !r.Status.Open() {
-			return nil
-		}
-		hadLeft := !r.Attended(tx.Now)
-		if r.AttendedUntil = attendedUntil(agent, tx.Now); hadLeft {
-			tx.SaveRequest(r, r.Status)
-		} else {
-			tx.SaveQuietly(r)
-		}
-		return nil
-	})
-	return r, err
+	return r, nil
+}
+
+// attend shows approvers that the agent is waiting.
+func attend(tx *store.Tx, agent identity.Agent, r *approval.Request) {
+	if !r.Status.Open() {
+		return
+	}
+	hadLeft := !r.Attended(tx.Now)
+	if r.AttendedUntil = attendedUntil(agent, tx.Now); hadLeft {
+		tx.SaveRequest(r, r.Status)
+	} else {
+		tx.SaveQuietly(r)
+	}
 }
 
 // List records that the agent looked, and returns a page of its own requests and how many match.
 func (g *Gate) List(agent identity.Agent, tool string, filter store.Filter, limit int) (page Page, total int, err error) {
-	if err := g.throttle(agent); err != nil {
-		return Page{}, 0, err
-	}
-	recorded := g.store.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Status: approval.Done, Harmless: true})
 	filter.Agent, filter.Routine = agent.Name, true
-	err = g.store.View(func(tx *store.Tx) error {
-		page = pageOf(tx, filter, limit)
-		filter.After = ""
-		for range tx.Find(filter) {
-			total++
-		}
-		return nil
+	err = g.inTurn(agent, func() error {
+		recorded := g.store.Record(audit.Record{Kind: audit.Call, Agent: agent.Name, Tool: tool, Status: approval.Done, Harmless: true})
+		err := g.store.View(func(tx *store.Tx) error {
+			page = pageOf(tx, filter, limit)
+			filter.After = ""
+			for range tx.Find(filter) {
+				total++
+			}
+			return nil
+		})
+		return cmp.Or(<-recorded, err)
 	})
-	return page, total, cmp.Or(<-recorded, err)
+	return page, total, err
 }
 
 // Cancel withdraws whatever of the agent's request has not been sent.
-func (g *Gate) Cancel(agent identity.Agent, id string) (*approval.Request, error) {
-	return g.updateOwn(agent, id, func(tx *store.Tx, r *approval.Request) error {
-		err := r.Cancel(tx.Now)
-		tx.Record(about(r, audit.Cancel))
+func (g *Gate) Cancel(agent identity.Agent, id string) (r *approval.Request, err error) {
+	err = g.inTurn(agent, func() error {
+		r, err = g.updateOwn(agent, id, func(tx *store.Tx, r *approval.Request) error {
+			err := r.Cancel(tx.Now)
+			tx.Record(about(r, audit.Cancel))
+			return err
+		})
 		return err
 	})
+	return r, err
 }
 
 var errNoChange = errors.New("nothing to change")
@@ -180,6 +198,10 @@ func (g *Gate) updateOwn(agent identity.Agent, id string, change func(*store.Tx,
 	return g.update(id, func(tx *store.Tx, r *approval.Request) error {
 		if r.Agent != agent.Name {
 			return notFound()
+		}
+		if r.FiledBy != "" {
+			return fault.New(fault.Forbidden, "%s filed this request, so it is not the agent's to withdraw or confirm.", r.FiledBy).
+				Fix("Leave it to the approvers.")
 		}
 		return change(tx, r)
 	})

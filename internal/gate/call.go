@@ -4,9 +4,6 @@ import (
 	"context"
 	"encoding/json/jsontext"
 	"errors"
-	"time"
-
-	"golang.org/x/time/rate"
 
 	"interlock/internal/approval"
 	"interlock/internal/audit"
@@ -38,23 +35,22 @@ type proposal struct {
 	// earlierChanges is the agent's count before this call.
 	earlierChanges int
 	verdict        verdict
+	// recorded is set once a read is on the record, which is before its outcome is known.
+	recorded bool
 }
 
-// leastPatience is how long planning or a read may take, however short an agent's wait is.
-const leastPatience = 30 * time.Second
-
 // Call takes a tool call as far as it can go without waiting for a person or
-// a task. An error means that nothing was sent and nothing is queued.
-func (g *Gate) Call(ctx context.Context, agent identity.Agent, tool string, arguments jsontext.Value) (Answer, error) {
-	if err := g.throttle(agent); err != nil {
-		return Answer{}, err
-	}
-	return g.call(ctx, &proposal{agent: agent}, tool, arguments)
+// a task. An error means that nothing was changed.
+func (g *Gate) Call(ctx context.Context, agent identity.Agent, tool string, arguments jsontext.Value) (answer Answer, err error) {
+	t := g.trafficOf(agent)
+	err = t.serve(ctx, agent, t.toolCalls, func(ctx context.Context) error {
+		answer, err = g.call(ctx, &proposal{agent: agent}, tool, arguments)
+		return err
+	})
+	return answer, err
 }
 
 func (g *Gate) call(ctx context.Context, p *proposal, tool string, arguments jsontext.Value) (answer Answer, err error) {
-	ctx, cancel := context.WithTimeout(ctx, max(p.agent.Wait, leastPatience))
-	defer cancel()
 	if p.Call, err = g.tools.Decode(tool, arguments); err == nil {
 		answer, err = g.propose(ctx, p)
 	}
@@ -62,11 +58,20 @@ func (g *Gate) call(ctx context.Context, p *proposal, tool string, arguments jso
 		return answer, nil
 	}
 	refusal := g.explain(impatient(ctx, err))
-	// The call is refused whether or not this can be written.
-	<-g.store.Record(audit.Record{
+	record := audit.Record{
 		Kind: audit.Call, Agent: p.agent.Name, Tool: tool, Status: approval.Failed,
 		DryRun: p.DryRun, Harmless: p.ReadOnly, Error: refusal,
-	})
+	}
+	if p.recorded {
+		record.Kind, record.Step, record.Harmless = audit.Finish, 1, true
+	}
+	if p.undo != nil {
+		p.undo.by.sign(&record)
+	}
+	// What a backend said, even in an error, leaves only on the record.
+	if unrecorded := <-g.store.Record(record); unrecorded != nil {
+		return Answer{}, unrecorded
+	}
 	return Answer{}, refusal
 }
 
@@ -81,21 +86,12 @@ func impatient(ctx context.Context, err error) error {
 func (g *Gate) propose(ctx context.Context, p *proposal) (Answer, error) {
 	// A repeat is recognised before planning, since the first call's effect
 	// would make its plan another, or impossible.
-	if !p.ReadOnly && !p.DryRun {
-		if answer, err := g.repeat(p); err != nil || answer.Repeat {
-			return answer, err
-		}
+	if answer, err := g.repeat(p); err != nil || answer.Repeat {
+		return answer, err
 	}
-	err := g.prepare(ctx, p, nil)
-	switch {
-	case err != nil && !p.ReadOnly && !p.DryRun:
-		// A twin of this call may have taken effect while it was being planned.
-		if answer, _ := g.repeat(p); answer.Repeat {
-			return answer, nil
-		}
-		return Answer{}, err
+	switch err := g.prepare(ctx, p, nil); {
 	case err != nil:
-		return Answer{}, err
+		return g.repeatOr(p, err)
 	case len(store.NewGuests(p.request)) > 0:
 		return g.replan(ctx, p)
 	}
@@ -112,11 +108,11 @@ var errOvertaken = fault.New(fault.Busy, "Other calls kept overtaking this one, 
 // replan plans one call at a time, around the VMIDs that are reserved. Only
 // other replicas can then overtake it.
 func (g *Gate) replan(ctx context.Context, p *proposal) (answer Answer, err error) {
-	select {
-	case g.creating <- struct{}{}:
-		defer func() { <-g.creating }()
-	case <-ctx.Done():
-		return Answer{}, ctx.Err()
+	for _, turn := range []chan struct{}{g.trafficOf(p.agent).creating, g.creating} {
+		if !take(ctx, turn) {
+			return Answer{}, errOvertaken
+		}
+		defer func() { <-turn }()
 	}
 	const tries = 8
 	for range tries {
@@ -128,7 +124,7 @@ func (g *Gate) replan(ctx context.Context, p *proposal) (answer Answer, err erro
 			return answer, err
 		}
 		if err = g.prepare(ctx, p, reserved); err != nil {
-			return Answer{}, err
+			return g.repeatOr(p, err)
 		}
 		if answer, err = g.conclude(ctx, p); !errors.Is(err, errOvertaken) {
 			break
@@ -155,14 +151,11 @@ func (g *Gate) read(ctx context.Context, p *proposal) (Answer, error) {
 	r.Status = approval.Done
 	recorded := g.store.Record(p.record())
 	step := &r.Steps[0]
-	handle, result, err := g.executor.Start(ctx, step.Step)
-	if err == nil && handle.ID != "" {
-		result, err = g.executor.Follow(ctx, step.Step, handle, func(string) {})
-	}
+	result, err := g.look(ctx, step.Step)
 	if unrecorded := <-recorded; unrecorded != nil {
 		return Answer{}, unrecorded
 	}
-	step.Status, step.Result = approval.Done, result
+	p.recorded, step.Status, step.Result = true, approval.Done, result
 	return Answer{Request: r}, err
 }
 
@@ -184,23 +177,4 @@ func (p *proposal) record() audit.Record {
 		p.undo.by.sign(&record)
 	}
 	return record
-}
-
-// throttle refuses calls past the agent's rate. They are not recorded, or the
-// limit would protect nothing.
-func (g *Gate) throttle(agent identity.Agent) error {
-	if agent.CallsPerSecond == 0 {
-		return nil
-	}
-	limit := rate.Limit(agent.CallsPerSecond)
-	known, _ := g.limiters.Load(agent.Name)
-	limiter, ok := known.(*rate.Limiter)
-	if !ok || limiter.Limit() != limit {
-		limiter = rate.NewLimiter(limit, max(1, int(limit)))
-		g.limiters.Store(agent.Name, limiter)
-	}
-	if !limiter.Allow() {
-		return fault.New(fault.LimitExceeded, "This agent may make %g calls a second.", agent.CallsPerSecond).Fix("Slow down, and call again.")
-	}
-	return nil
 }

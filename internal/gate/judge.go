@@ -32,6 +32,10 @@ func (g *Gate) judge(ctx context.Context, agent identity.Agent, r *approval.Requ
 	v := verdict{revision: rules.Revision()}
 	common := commonInput(agent, r, time.Now())
 	for i, step := range steps {
+		if len(step.Targets) == 0 {
+			v.refusal = fault.New(fault.PolicyError, "The step %q has no target, so no rule can judge it.", step.Summary)
+			return v
+		}
 		input := stepInput(common, step)
 		for _, target := range step.Targets {
 			input.Target = targetInput(target)
@@ -95,7 +99,18 @@ func changesIn(r *approval.Request) (n int) {
 
 // allows reports whether policy lets every step run with nobody's approval.
 func (v verdict) allows() bool {
-	return !slices.ContainsFunc(v.judgements, func(j audit.Judgement) bool { return j.Decision.Effect != policy.Allow })
+	return v.refusal == nil && !slices.ContainsFunc(v.judgements, func(j audit.Judgement) bool { return j.Decision.Effect != policy.Allow })
+}
+
+// unapproved counts the changes that need nobody's approval, be it a grant.
+func (v verdict) unapproved(r *approval.Request) int {
+	reviewed := map[int]bool{}
+	for _, j := range v.judgements {
+		if j.Decision.Effect != policy.Allow && !r.Steps[j.Step-1].Harmless {
+			reviewed[j.Step] = true
+		}
+	}
+	return changesIn(r) - len(reviewed)
 }
 
 // harmless says for each of a plan's steps whether it was judged, and found to be a read.

@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"encoding/json/jsontext"
 	"encoding/json/v2"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -83,23 +85,32 @@ func noteBrokenChange(tx *store.Tx, r *approval.Request) {
 	if !r.Change || r.Status == approval.Done {
 		return
 	}
-	for _, step := range r.Steps {
-		if step.Status == approval.Done && !step.Harmless {
-			stepsThatRan.PutUntil(tx, stepKey(r, step), r.ID, tx.Now.Add(24*time.Hour))
+	for i, key := range stepKeys(r) {
+		if step := r.Steps[i]; step.Status == approval.Done && !step.Harmless {
+			stepsThatRan.PutUntil(tx, key, r.ID, tx.Now.Add(24*time.Hour))
 		}
 	}
 }
 
 func markStepsThatRan(tx *store.Tx, r *approval.Request) {
-	for i := range r.Steps {
-		if r.Change {
-			r.Steps[i].RanIn, _ = stepsThatRan.Get(tx, stepKey(r, r.Steps[i]))
-		}
+	if !r.Change {
+		return
+	}
+	for i, key := range stepKeys(r) {
+		r.Steps[i].RanIn, _ = stepsThatRan.Get(tx, key)
 	}
 }
 
-func stepKey(r *approval.Request, step approval.Step) string {
-	// An operation that cannot be encoded cannot be stored either, which fails the transaction.
-	public, _ := json.Marshal(step.Operation, json.Deterministic(true))
-	return r.Agent + "/" + plan.DigestOf(public).SHA256
+// stepKeys names each step by what it does. Equal steps are numbered, since the
+// first of two reboots does not stand for the second.
+func stepKeys(r *approval.Request) (keys []string) {
+	seen := map[string]int{}
+	for _, step := range r.Steps {
+		// An operation that cannot be encoded cannot be stored either, which fails the transaction.
+		public, _ := json.Marshal(step.Operation, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+		digest := plan.DigestOf(public).SHA256
+		seen[digest]++
+		keys = append(keys, fmt.Sprintf("%s/%s/%d", r.Agent, digest, seen[digest]))
+	}
+	return keys
 }

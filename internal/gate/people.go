@@ -29,6 +29,9 @@ func (a Actor) Record(kind audit.Kind) audit.Record {
 func (g *Gate) Vote(by Actor, id string, ballot approval.Ballot) (*approval.Request, error) {
 	r, err := g.update(id, func(tx *store.Tx, r *approval.Request) error {
 		people := g.directory.People()
+		if agent, known := g.directory.Agent(r.Agent); known {
+			r.Owner = agent.Owner // exclude_owner goes by who owns it now
+		}
 		if err := r.Cast(approval.Vote{Person: by.Person.Name, Ballot: ballot, Channel: by.Channel, At: tx.Now}, people); err != nil {
 			return err
 		}

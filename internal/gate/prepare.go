@@ -16,36 +16,44 @@ import (
 // prepare plans and judges a call. If a review asks for snapshots, it does so
 // again with those in front, so that they are shown and judged like any step.
 func (g *Gate) prepare(ctx context.Context, p *proposal, reserved []plan.GuestID) error {
-	if err := g.planAndJudge(ctx, p, p.Drafts, reserved); err != nil {
-		return err
-	}
-	if err := p.checkPlan(); err != nil {
-		return err
-	}
-	guests := p.verdict.unprotected(p.request)
-	if len(guests) == 0 {
-		return nil
-	}
 	name := snapshotName(time.Now())
-	var drafts []plan.Draft
-	for _, guest := range guests {
-		arguments, err := json.Marshal(snapshotOf{GuestID: guest, Name: name})
-		if err != nil {
+	var snapshots []plan.Draft
+	var protected []plan.GuestID
+	for {
+		err := g.planAndJudge(ctx, p, slices.Concat(snapshots, p.Drafts), reserved)
+		if err != nil && len(snapshots) > 0 {
+			return prefixed("Policy asks for a snapshot first. ", err)
+		} else if err != nil {
 			return err
 		}
-		call, err := g.tools.Decode("create_snapshot", arguments)
-		if err != nil {
+		for i := range snapshots {
+			p.request.Steps[i].Snapshot = name
+		}
+		if err := p.check(p.request.Steps[len(snapshots):]); err != nil {
 			return err
 		}
-		drafts = append(drafts, call.Drafts...)
+		// The longer plan may be asked for more snapshots than the first was.
+		guests := slices.DeleteFunc(p.verdict.unprotected(p.request), func(id plan.GuestID) bool { return slices.Contains(protected, id) })
+		if len(guests) == 0 {
+			return nil
+		}
+		for _, guest := range guests {
+			drafts, err := g.draftSnapshot(guest, name)
+			if err != nil {
+				return err
+			}
+			snapshots, protected = append(snapshots, drafts...), append(protected, guest)
+		}
 	}
-	if err := g.planAndJudge(ctx, p, slices.Concat(drafts, p.Drafts), reserved); err != nil {
-		return prefixed("Policy asks for a snapshot first. ", err)
+}
+
+func (g *Gate) draftSnapshot(guest plan.GuestID, name string) ([]plan.Draft, error) {
+	arguments, err := json.Marshal(snapshotOf{GuestID: guest, Name: name})
+	if err != nil {
+		return nil, err
 	}
-	for i := range drafts {
-		p.request.Steps[i].Snapshot = name
-	}
-	return nil
+	call, err := g.tools.Decode("create_snapshot", arguments)
+	return call.Drafts, err
 }
 
 // snapshotOf is the arguments of the tools that take, restore and delete a snapshot.
@@ -98,15 +106,15 @@ func (g *Gate) build(ctx context.Context, draft plan.Draft, scope plan.Scope) (p
 	return step, err
 }
 
-// checkPlan refuses what could be seen to be wrong only after judging.
-func (p *proposal) checkPlan() error {
-	for i, step := range p.request.Steps {
+// check refuses what could be seen to be wrong with the steps that were asked for only after judging.
+func (p *proposal) check(asked []approval.Step) error {
+	for i, step := range asked {
 		if step.RetryForSeconds > 0 && !step.Harmless && p.verdict.refusal == nil {
 			return inStep(i, fault.New(fault.InvalidArgument, "retry_for is only for a read or a command that is proved harmless, since anything else runs at most once."))
 		}
 	}
 	if p.undo != nil {
-		return p.undo.check(p.request)
+		return p.undo.check(asked)
 	}
 	return nil
 }

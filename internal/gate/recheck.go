@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"interlock/internal/approval"
 	"interlock/internal/audit"
@@ -18,7 +19,7 @@ var errClaimed = errors.New("another runner has the step")
 // recheckAndClaim reads the current step's targets again and judges it again.
 // It returns the request with that step claimed, or ended. After the last vote
 // it checks the whole plan, so that none of it starts unless all of it holds.
-func (g *Gate) recheckAndClaim(ctx context.Context, r *approval.Request, steps []plan.Step) (*approval.Request, error) {
+func (g *Gate) recheckAndClaim(ctx context.Context, r *approval.Request, steps []plan.Step, until time.Time) (*approval.Request, error) {
 	i := r.Current()
 	shown := steps[i : i+1]
 	if i == 0 {
@@ -26,12 +27,12 @@ func (g *Gate) recheckAndClaim(ctx context.Context, r *approval.Request, steps [
 	}
 	var fresh []plan.Step
 	var refusal *fault.Error
-	g.retry(ctx, r, steps[i], func() bool {
+	g.retry(ctx, r.ID, until, func() bool {
 		fresh, refusal = g.inspectAgain(ctx, r, shown)
-		return refusal == nil
+		return refusal == nil || g.crew.isDraining()
 	})
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
+	if g.crew.isDraining() {
+		return nil, errDraining
 	}
 	agent, known := g.directory.Agent(r.Agent)
 	var v verdict
@@ -48,13 +49,16 @@ func (g *Gate) recheckAndClaim(ctx context.Context, r *approval.Request, steps [
 		if r.Status != approval.Running || r.Steps[i].Status != approval.Waiting {
 			return errClaimed
 		}
+		if r.Expire(tx.Now) {
+			return nil
+		}
 		if refusal == nil {
+			r.Owner = agent.Owner
 			refusal = g.shortfall(tx, agent, r, v)
 		}
 		if refusal == nil {
 			r.Steps[i].Harmless = v.harmless(len(r.Steps))[i]
-			g.claim(tx, r, i, v) // it fails only by ending the request as expired
-			return nil
+			return g.claim(tx, r, i, v)
 		}
 		r.Denials = v.denials
 		r.End(refusal, tx.Now)
@@ -100,10 +104,13 @@ func (g *Gate) shortfall(tx *store.Tx, agent identity.Agent, r *approval.Request
 		return fault.New(fault.Stale, "Policy now asks for a snapshot first, which this request does not take.")
 	}
 	if len(r.Grants) > 0 {
-		if _, covered := g.grantsFor(tx, agent, v); covered {
-			return nil
+		used, covered := g.grantsFor(tx, agent, v)
+		if !covered {
+			return fault.New(fault.Stale, "The grant under which this request ran has ended, or no longer covers what policy asks for.")
 		}
-		return fault.New(fault.Stale, "The grant under which this request ran has ended.")
+		// A newer grant may have taken an older one's place.
+		r.Grants = append(r.Grants, slices.DeleteFunc(used, func(id string) bool { return slices.Contains(r.Grants, id) })...)
+		return nil
 	}
 	quorum := r.Quorum(g.directory.People())
 	for _, review := range v.reviews() {

@@ -6,7 +6,6 @@ import (
 
 	"interlock/internal/approval"
 	"interlock/internal/audit"
-	"interlock/internal/plan"
 	"interlock/internal/store"
 )
 
@@ -20,13 +19,20 @@ const (
 )
 
 const (
-	// calls holds the id of the latest request with each fingerprint.
-	calls store.Table[string] = "calls"
-	// rejections holds the same for the latest that was rejected.
+	// calls holds, by fingerprint, the requests that may answer a repeat.
+	calls store.Table[twins] = "calls"
+	// rejections holds the id of the latest request with each fingerprint that was rejected.
 	rejections store.Table[string] = "rejections"
 	// lastChanges says which request of an agent's last changed a target.
 	lastChanges store.Table[string] = "last_changes"
 )
+
+// twins are requests with one fingerprint. With again, several can be open at once.
+type twins struct {
+	Open []string `json:"open,omitempty"`
+	// Ran is the latest that ended done or unknown.
+	Ran string `json:"ran,omitzero"`
+}
 
 // fingerprint is keyed, since arguments may hold secrets.
 func (g *Gate) fingerprint(p *proposal) string {
@@ -41,50 +47,88 @@ func (g *Gate) fingerprint(p *proposal) string {
 }
 
 // repeat answers a call with an earlier request, if there is one to answer it with.
-func (g *Gate) repeat(p *proposal) (Answer, error) {
-	if p.DryRun {
+func (g *Gate) repeat(p *proposal) (answer Answer, err error) {
+	if p.DryRun || p.ReadOnly {
 		return Answer{}, nil
 	}
-	var earlier *approval.Request
-	err := g.store.View(func(tx *store.Tx) error {
-		earlier = recallCall(tx, p, g.fingerprint(p))
+	found := false
+	if err = g.store.View(func(tx *store.Tx) error { found = g.recall(tx, p) != nil; return nil }); err != nil || !found {
+		return Answer{}, err
+	}
+	err = g.store.Update(func(tx *store.Tx) error {
+		if earlier := g.recall(tx, p); earlier != nil {
+			answer = rejoin(tx, p, earlier)
+		}
 		return nil
 	})
-	if err != nil || earlier == nil {
-		return Answer{}, err
-	}
-	if err := <-g.store.Record(repeatRecord(earlier)); err != nil {
-		return Answer{}, err
-	}
-	return Answer{Request: earlier, Repeat: true}, nil
+	return answer, err
 }
 
-func repeatRecord(earlier *approval.Request) audit.Record { return about(earlier, audit.Repeat) }
+// repeatOr answers a call that could not be planned, perhaps because its twin has just taken effect.
+func (g *Gate) repeatOr(p *proposal, failure error) (Answer, error) {
+	if answer, err := g.repeat(p); err == nil && answer.Repeat {
+		return answer, nil
+	}
+	return Answer{}, failure
+}
+
+// rejoin records a repeat, and that the agent is back.
+func rejoin(tx *store.Tx, p *proposal, earlier *approval.Request) Answer {
+	record := about(earlier, audit.Repeat)
+	if p.undo != nil {
+		p.undo.by.sign(&record)
+	} else {
+		attend(tx, p.agent, earlier)
+	}
+	tx.Record(record)
+	return Answer{Request: earlier, Repeat: true}
+}
 
 // rememberCall notes a request, as it begins and ends, for its repeats to find.
 func rememberCall(tx *store.Tx, r *approval.Request) {
-	switch latest, _ := calls.Get(tx, r.Fingerprint); {
-	case r.Routine():
-	case r.Status.Open():
-		calls.Put(tx, r.Fingerprint, r.ID)
-	case latest == r.ID:
-		calls.PutUntil(tx, r.Fingerprint, r.ID, tx.Now.Add(uncollectedFor))
-	}
 	if r.Status == approval.Rejected {
 		rejections.PutUntil(tx, r.Fingerprint, r.ID, tx.Now.Add(rejectFor))
 	}
+	known, _ := calls.Get(tx, r.Fingerprint)
+	switch i := slices.Index(known.Open, r.ID); {
+	case r.Status.Open() && !r.Routine():
+		known.Open = append(known.Open, r.ID)
+	case !r.Status.Open() && i >= 0:
+		known.Open = slices.Delete(known.Open, i, i+1)
+		if ran(r) {
+			known.Ran = r.ID
+		}
+	default:
+		return
+	}
+	switch {
+	case len(known.Open) > 0:
+		calls.Put(tx, r.Fingerprint, known)
+	case known.Ran != "":
+		calls.PutUntil(tx, r.Fingerprint, known, tx.Now.Add(uncollectedFor))
+	default:
+		calls.Delete(tx, r.Fingerprint)
+	}
 }
 
-// recallCall returns the request that a call repeats, or nil.
-func recallCall(tx *store.Tx, p *proposal, fingerprint string) *approval.Request {
-	if id, rejected := rejections.Get(tx, fingerprint); rejected {
+// ran reports whether a request has an outcome that a repeat must not cause again.
+func ran(r *approval.Request) bool {
+	return (r.Status == approval.Done || r.Status == approval.Unknown) && !r.Harmless()
+}
+
+// recall returns the request that a call repeats, or nil.
+func (g *Gate) recall(tx *store.Tx, p *proposal) *approval.Request {
+	if id, rejected := rejections.Get(tx, g.fingerprint(p)); rejected {
 		return tx.Request(id)
 	}
-	id, found := calls.Get(tx, fingerprint)
-	if !found || p.Again {
+	known, found := calls.Get(tx, g.fingerprint(p))
+	switch {
+	case !found || p.Again:
 		return nil
+	case len(known.Open) > 0:
+		return tx.Request(known.Open[len(known.Open)-1])
 	}
-	if r := tx.Request(id); r != nil && (r.Status.Open() || collectable(tx, r)) {
+	if r := tx.Request(known.Ran); r != nil && collectable(tx, r) {
 		return r
 	}
 	return nil
@@ -92,26 +136,38 @@ func recallCall(tx *store.Tx, p *proposal, fingerprint string) *approval.Request
 
 // collectable reports whether an ended request's outcome still answers a repeat.
 func collectable(tx *store.Tx, r *approval.Request) bool {
-	if r.Status != approval.Done && r.Status != approval.Unknown || r.Harmless() {
-		return false
+	given := r.DeliveredAt
+	if r.FiledBy != "" { // a person sees the outcome without collecting it
+		given = r.EndedAt
 	}
-	if !r.DeliveredAt.IsZero() && tx.Now.Sub(r.DeliveredAt) > collectFor {
+	if !given.IsZero() && tx.Now.Sub(given) > collectFor || holdsDeadLink(tx, r) {
 		return false
 	}
 	return !slices.ContainsFunc(r.Steps, func(step approval.Step) bool {
-		return !step.Harmless && !step.StartedAt.IsZero() && slices.ContainsFunc(step.Targets, func(target plan.Target) bool {
-			changer, _ := lastChanges.Get(tx, r.Agent+"/"+target.Key())
+		return slices.ContainsFunc(changedBy(r, step), func(key string) bool {
+			changer, _ := lastChanges.Get(tx, key)
 			return changer != r.ID
 		})
 	})
 }
 
-// noteChange marks a step's targets as last changed by its request.
+// noteChange marks what a claimed step changes as last changed by its request.
 func noteChange(tx *store.Tx, r *approval.Request, step approval.Step) {
-	if step.Harmless {
-		return
+	for _, key := range changedBy(r, step) {
+		lastChanges.Put(tx, key, r.ID)
+	}
+}
+
+// changedBy returns the keys in [lastChanges] of what a step has changed. A
+// clone leaves its source as it was, or one clone would make another run twice.
+func changedBy(r *approval.Request, step approval.Step) (keys []string) {
+	if step.Harmless || step.StartedAt.IsZero() {
+		return nil
 	}
 	for _, target := range step.Targets {
-		lastChanges.Put(tx, r.Agent+"/"+target.Key(), r.ID)
+		if step.NewVMID == 0 || target.VMID == step.NewVMID {
+			keys = append(keys, r.Agent+"/"+target.Key())
+		}
 	}
+	return keys
 }

@@ -45,6 +45,8 @@ func (g *Gate) Remedy(ctx context.Context, by Actor, id string, remedy Remedy) (
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, leastPatience)
+	defer cancel()
 	answer, err := g.call(ctx, &proposal{agent: agent, undo: &undo{by: by, of: of}}, "submit_change", arguments)
 	return answer.Request, err
 }
@@ -65,9 +67,9 @@ func remedyArguments(of *approval.Request, remedy Remedy) (jsontext.Value, error
 }
 
 // check refuses a remedy for a guest that only has the VMID of the one that was snapshotted.
-func (u *undo) check(r *approval.Request) error {
+func (u *undo) check(steps []approval.Step) error {
 	for i, taken := range u.of.Snapshots() {
-		if now := r.Steps[i].Targets[0]; now.Identity != taken.Targets[0].Identity {
+		if now := steps[i].Targets[0]; now.Identity != taken.Targets[0].Identity {
 			return fault.New(fault.Conflict, "%s is no longer the guest that was snapshotted.", now)
 		}
 	}

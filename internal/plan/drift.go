@@ -15,6 +15,9 @@ func Drift(shown, fresh Step) string {
 	}
 	for _, was := range shown.Preconditions {
 		switch is, known := now[was.Name]; {
+		case shown.File != nil && (!known || is != was.Value):
+			// The values tell of the file's content, and the agent may not be allowed to read it.
+			return was.Name + " is not what it was"
 		case !known:
 			return fmt.Sprintf("%s is no longer %q", was.Name, was.Value)
 		case is != was.Value:
