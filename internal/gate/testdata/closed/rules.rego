@@ -1,0 +1,3 @@
+package interlock
+
+deny contains "closed" if not is_read
