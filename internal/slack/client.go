@@ -60,15 +60,16 @@ func (a *App) call(ctx context.Context, method, channel string, send func() erro
 			return err
 		}
 		err := send()
-		if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
+		switch limited, isLimited := errors.AsType[*slack.RateLimitedError](err); {
+		case err == nil:
+			return nil
+		case isLimited:
 			err = a.pause(rateLane, max(limited.RetryAfter, time.Second))
-		} else if refusedWith(err, "channel_not_found", "not_in_channel", "is_archived", "restricted_action") {
+		case refusedWith(err, "channel_not_found", "not_in_channel", "is_archived", "restricted_action"):
 			a.Log.Warn("a Slack channel is closed to the bot", "channel", channel, "error", explain(a.Config, err))
 			err = a.pause(channelLane, closedPause)
-		} else if err != nil {
+		default:
 			return fmt.Errorf("%s: %w", method, err)
-		} else {
-			return nil
 		}
 		if err != nil {
 			return err
