@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,8 +39,8 @@ func onEachScreen(t *testing.T, test func(*testing.T, apitest.Rig, tab)) {
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
 	})
-	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
-		options = append(options, chromedp.Flag(flag, true))
+	for _, name := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
+		options = append(options, chromedp.Flag(name, true))
 	}
 	for _, s := range screens {
 		t.Run(s.name, func(t *testing.T) {
@@ -97,11 +98,14 @@ func (b tab) sees(text string) {
 	b.until(`document.body.innerText.includes(%q)`, text)
 }
 
-// look fails if the page is wider than the screen, and keeps its picture in light and dark: see go test -artifacts.
+// look fails if the page is wider than the screen, and under go test -artifacts keeps its picture, in light and dark.
 func (b tab) look(name string) {
 	b.t.Helper()
 	if b.value[bool](`document.documentElement.scrollWidth > document.documentElement.clientWidth`) {
 		b.t.Errorf("the page %s scrolls sideways", name)
+	}
+	if flag.Lookup("test.artifacts").Value.String() != "true" {
+		return
 	}
 	for _, scheme := range []string{"light", "dark"} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
@@ -189,7 +193,7 @@ func TestChromiumFitsEveryPage(t *testing.T) {
 			"change": r.Park("submit_change", `{"steps": [%s], "reason": "Patch day."}`, strings.Join(steps, ",")),
 			"write":  r.Park("write_file", `{"host": "web1", "path": "/etc/app.conf", "content": "listen = 80\nworkers = 8\nlog = info\n"}`),
 			"config": r.Park("update_guest", `{"vmid": 101, "set": {"memory": 8192}}`),
-			"long":   r.Park("ssh_exec", `{"host": "web1", "command": "rm /%s\u202e", "stdin": "y\n", "reason": %[1]q}`, strings.Repeat("x", 200)),
+			"long":   r.Park("ssh_exec", `{"host": "web1", "command": "# tidy\n  rm /%s\u202e", "stdin": "y\n", "reason": %[1]q}`, strings.Repeat("x", 200)),
 			"denied": r.Call("stop_guest", `{"vmid": 102}`).Is("denied").RequestID,
 		} {
 			b.open("/requests/" + id)

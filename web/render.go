@@ -21,6 +21,7 @@ var functions = template.FuncMap{
 	"grant":  describe.Grant,
 	"freeze": describe.Freeze,
 	"join":   strings.Join,
+	"lines":  strings.Lines,
 	"diff":   diffRuns,
 }
 

@@ -105,3 +105,11 @@ func TestForeignFormsDoNothing(t *testing.T) {
 		t.Errorf("the content policy is %q", policy)
 	}
 }
+
+func TestASignInIsRecorded(t *testing.T) {
+	r := apitest.Start(t)
+	signedIn(t, r, rig.DBA)
+	if _, trail := r.HTTP(rig.Oncall, http.MethodGet, "/api/audit", ""); !strings.Contains(trail, `"kind":"sign_in","person":"dba"`) {
+		t.Errorf("the trail is %s", trail)
+	}
+}

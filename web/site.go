@@ -53,7 +53,7 @@ func New(o Options) *Site {
 	s.HandleOpen("GET /sign-in/{code}", s.linkForm)
 	s.HandleOpen("POST /sign-in/{code}", s.useLink)
 	s.HandleOpen("/", func(http.ResponseWriter, *Visit) error { return noSuchPage })
-	s.Handle("POST /sign-out", s.signOut)
+	s.HandleOpen("POST /sign-out", s.signOut)
 	s.Handle("GET /{$}", s.pending)
 	s.Handle("GET /history", s.history)
 	s.Handle("GET /requests/{id}", s.request)

@@ -56,7 +56,7 @@ func showRequest(cmd *cobra.Command, client *api.Client, id string) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprint(cmd.OutOrStdout(), request.Description.Text())
+	_, err = fmt.Fprint(cmd.OutOrStdout(), request.Description.FullText())
 	return err
 }
 

@@ -43,7 +43,10 @@ func welcome(ctx context.Context, out io.Writer, d *daemon.Daemon, url string, t
 	if _, err := d.Gate.Call(ctx, agent, "guest_exec", []byte(sample)); err != nil {
 		return fmt.Errorf("filing the sample request: %w", err)
 	}
-	link := url
+	link, err := d.SignInLink(oncall)
+	if err != nil {
+		return err
+	}
 	return greeting.Execute(out, struct {
 		tokens
 		URL, OncallLink string

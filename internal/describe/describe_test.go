@@ -137,7 +137,7 @@ func TestEveryStringIsEscaped(t *testing.T) {
 		for _, r.Status = range approval.Statuses {
 			d := Of(&r, people, noon)
 			encoded, err := json.Marshal(d)
-			if text := string(encoded) + d.Text(); err != nil || strings.ContainsAny(text, "\u202e\x1b") {
+			if text := string(encoded) + d.FullText(); err != nil || strings.ContainsAny(text, "\u202e\x1b") {
 				t.Fatalf("%v: %q", err, text)
 			}
 		}
@@ -160,6 +160,18 @@ func TestPatchingFolds(t *testing.T) {
 		t.Errorf("there are %d blocks", len(blocks))
 	}
 	says(t, r, "20 steps on 10 guests: guest.exec, guest.reboot", "Steps 1 to 20: for each of 10 guests in turn", "POST /nodes/{node}/{type}/{vmid}/status/reboot")
+}
+
+func TestWhatAllGuestsShareIsSaidOnce(t *testing.T) {
+	undo, unsaved := plan.Fact{Name: "Can be undone", Value: "no"}, plan.Fact{Name: "Last backup", Value: "no backup found"}
+	r := parked(reboot(100), reboot(101))
+	r.Steps[0].Impact, r.Steps[1].Impact, r.Steps[1].RanIn = []plan.Fact{undo}, []plan.Fact{unsaved, undo}, "7"
+	block := Of(r, people, noon).Blocks[0]
+	common, first, second := block.Common(0), block.Peculiar(block.Rounds[0]), block.Peculiar(block.Rounds[1])
+	if !slices.Equal(common.Impact, []plan.Fact{undo}) || len(common.Notes)+len(first.Impact)+len(first.Notes) > 0 ||
+		!slices.Equal(second.Impact, []plan.Fact{unsaved}) || len(second.Notes) != 1 {
+		t.Errorf("common %v, first %v, second %v", common, first, second)
+	}
 }
 
 func TestFoldingLosesNothing(t *testing.T) {

@@ -10,8 +10,14 @@ import (
 
 // Text lays the description out for a terminal. Each line of free text is
 // behind a bar, so that none can pass for one of Interlock's.
-func (d Description) Text() string {
-	p := printer{out: new(strings.Builder)}
+func (d Description) Text() string { return d.print(printer{out: new(strings.Builder)}) }
+
+// FullText is [Description.Text] with what the page keeps a tap away: each step's preconditions, and its task's id.
+func (d Description) FullText() string {
+	return d.print(printer{out: new(strings.Builder), full: true})
+}
+
+func (d Description) print(p printer) string {
 	p.line("%s", d.Title)
 	p.line("%s · %s · request %s", d.Status, strings.Trim(fmt.Sprint(d.Risks), "[]"), d.ID)
 	p.line("%s, at %s", d.Asker, Moment(d.CreatedAt))
@@ -43,11 +49,12 @@ func (d Description) Text() string {
 type printer struct {
 	out    *strings.Builder
 	indent string
+	full   bool
 }
 
 func (p printer) line(format string, args ...any) { fmt.Fprintf(p.out, p.indent+format+"\n", args...) }
 
-func (p printer) deeper() printer { return printer{p.out, p.indent + "  "} }
+func (p printer) deeper() printer { return printer{p.out, p.indent + "  ", p.full} }
 
 func (p printer) section(heading string) printer {
 	p.out.WriteByte('\n')
@@ -107,7 +114,7 @@ func (p printer) operation(op Operation) {
 	p.block("Command", op.Command)
 	p.block("Sent", op.Exact)
 	if op.Route != "" {
-		p.line("By: %s", op.Route)
+		p.line("Through: %s", op.Route)
 	}
 	p.facts(op.Terms)
 	p.block(op.Input.Label, op.Input.Text)
@@ -121,8 +128,15 @@ func (p printer) particulars(step Step) {
 		p.line("- %s: %s", change.Key, change.Before)
 		p.line("+ %s: %s", change.Key, change.After)
 	}
+	if p.full && len(step.Preconditions) > 0 {
+		p.line("Checked again before step %d runs:", step.Number)
+		p.deeper().facts(step.Preconditions)
+	}
 	if step.Status != approval.Waiting {
 		p.lines(strings.TrimSpace(fmt.Sprintf("Step %d is %s. %s", step.Number, step.Status, step.Result)))
+	}
+	if p.full {
+		p.lines(step.UPID)
 	}
 	for _, content := range step.Output {
 		p.block(content.Label, content.Text)

@@ -22,23 +22,27 @@ export function patch(fresh) {
   if (buttonPlaces() !== before) settle();
 }
 
-// A row keeps its place and its height, even once it has ended. New rows join
-// at the end; new banners, which would push the page down, float over it.
+// While the page is seen, a row keeps its place and its height, even once it has
+// ended. New rows join at the end, unless the list is closed; new banners, which
+// would push the page down, float over it.
 function patchList(list, fresh) {
   const arrivals = new Map([...fresh.children].map((row) => [row.dataset.key, row]));
+  const closed = "closed" in list.dataset;
   const overflow = document.getElementById(list.dataset.overflow);
   for (const row of [...list.children]) {
     const { height } = row.getBoundingClientRect();
     const update = arrivals.get(row.dataset.key);
+    const ended = !update && !closed;
     arrivals.delete(row.dataset.key);
     const current = replace(row, update);
     if (current !== row) current.style.height = `${height}px`;
-    current.classList.toggle("gone", !update && !("closed" in list.dataset));
+    current.classList.toggle("gone", ended);
+    if (ended && document.hidden) current.remove();
   }
   if (overflow) {
     const keys = [...overflow.children].map((row) => row.dataset.key);
     if (String(keys) !== String([...arrivals.keys()])) overflow.replaceChildren(...arrivals.values());
-  } else if (!("closed" in list.dataset)) {
+  } else if (!closed) {
     list.append(...arrivals.values());
   }
 }
