@@ -15,6 +15,8 @@ type document struct {
 	lines    map[string]int
 	failed   map[string]bool
 	mistakes []Mistake
+	// secretFiles are those that "file:" has named.
+	secretFiles []string
 }
 
 // key is a place in the file. One that is not written there has the line of

@@ -46,7 +46,16 @@ func Default() *Config {
 
 // Load reads and checks the file at path. If the file can be read but is
 // wrong, the error is an [*Error] that lists every mistake.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(path, &document{}) }
+
+// SecretFiles returns the files that the secrets of the configuration at path are read from.
+func SecretFiles(path string) []string {
+	var doc document
+	_, _ = load(path, &doc) // mistakes are for Load to report
+	return doc.secretFiles
+}
+
+func load(path string, doc *document) (*Config, error) {
 	text, err := readText(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the configuration: %w", err)
@@ -60,7 +69,7 @@ func Load(path string) (*Config, error) {
 		return nil, &Error{File: path, Mistakes: []Mistake{*mistake}}
 	}
 
-	doc := &document{dir: dir, lines: keyLines(text), failed: map[string]bool{}}
+	*doc = document{dir: dir, lines: keyLines(text), failed: map[string]bool{}}
 	top := key{doc: doc, line: 1}
 	c := Default()
 	top.decode(tables, reflect.ValueOf(c).Elem())

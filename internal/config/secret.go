@@ -63,6 +63,7 @@ func (k key) secretFile(path string) string {
 		return ""
 	}
 	path = k.absolute(path)
+	k.doc.secretFiles = append(k.doc.secretFiles, path)
 	text, err := readText(path)
 	if err != nil {
 		k.fail("%v", err)

@@ -33,7 +33,7 @@ func examineConfig(path string, cfg *config.Config) []Finding {
 	if !anyoneIn(cfg, identity.AdminGroup) {
 		found = append(found, about.warn("nobody could lift a freeze or take a backup", fmt.Sprintf("Add %q to a person's groups.", identity.AdminGroup)))
 	}
-	secret := []string{path, cfg.DataDir, cfg.KeyFile, cfg.TLS.KeyFile}
+	secret := append(config.SecretFiles(path), path, cfg.DataDir, cfg.KeyFile, cfg.TLS.KeyFile)
 	for _, host := range cfg.SSH {
 		secret = append(secret, host.KeyFile)
 	}

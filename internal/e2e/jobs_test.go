@@ -19,6 +19,7 @@ func TestDailyJobs(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			t.Parallel()
 			r := rig.Start(t, rig.Options{Cluster: pvesim.Options{Version: version}})
+			confineToken(t, r, version)
 			for _, job := range []struct {
 				name string
 				do   func(*testing.T, *rig.Rig)

@@ -27,10 +27,10 @@ type Daemon struct {
 	log     lockedBuffer
 }
 
-// Start starts the process, and waits until it is ready.
-func (d *Daemon) Start() {
+// Start starts the process with any more flags, and waits until it is ready.
+func (d *Daemon) Start(flags ...string) {
 	d.t.Helper()
-	cmd := exec.Command(Binary, "serve", "--config", d.Config)
+	cmd := exec.Command(Binary, append([]string{"serve", "--config", d.Config}, flags...)...)
 	cmd.Stdout, cmd.Stderr = &d.log, &d.log
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	check(d.t, cmd.Start())
