@@ -94,6 +94,10 @@ type Record struct {
 	Hash string `json:"hash,omitzero"`
 }
 
+// Decides reports whether the record is policy's answer to a call that was
+// meant. A dry run's is not, nor that of a call that only asks after a request.
+func (r *Record) Decides() bool { return r.Kind == Call && len(r.Judgements) > 0 && !r.DryRun }
+
 // Judgement is one question to policy, and its answer.
 type Judgement struct {
 	// Step counts from 1.

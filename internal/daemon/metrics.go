@@ -21,9 +21,9 @@ func (d *Daemon) observe(r *audit.Record) {
 // eventOf names the records that are worth a line in the log. Reads are not.
 func eventOf(r *audit.Record) string {
 	switch {
-	case r.Kind == audit.Call && r.Status == approval.Pending && !r.DryRun:
+	case r.Decides() && r.Status == approval.Pending:
 		return "request parked"
-	case r.Kind == audit.Call && r.Status == approval.Denied && !r.DryRun:
+	case r.Decides() && r.Status == approval.Denied:
 		return "request denied"
 	case r.Kind == audit.Vote && r.Status == approval.Pending:
 		return "vote counted"

@@ -66,6 +66,8 @@ func TestMetricsAndLogTellOfDecisionsAndNotOfText(t *testing.T) {
 	r.Call("stop_guest", `{"vmid": 104, "dry_run": true}`).Is("dry_run")
 	r.Call("stop_guest", `{"vmid": 105, "reason": %q}`, marked).Is("pending")
 	id := r.Call("ssh_exec", `{"host": "web1", "command": "touch %s"}`, marked).Is("pending").RequestID
+	r.Call("wait_request", `{"request_id": %q}`, id).Is("pending")
+	r.Call("list_requests", `{}`).Is("done")
 	r.Approve(id, rig.Oncall).Is("done")
 	r.WriteRules("broken")
 	rig.Eventually(t, "the failed reload and Slack show", func() bool {
@@ -89,6 +91,9 @@ func TestMetricsAndLogTellOfDecisionsAndNotOfText(t *testing.T) {
 	}
 	rig.Eventually(t, "the end is logged", func() bool { return strings.Contains(r.Log(), `"msg":"request ended","request":"`+id) })
 	wantText(t, r.Log(), `"msg":"request parked","request":"`+id, `"msg":"request decided","request":"`+id, `"msg":"request denied"`)
+	if n := strings.Count(r.Log(), "request parked"); n != 2 {
+		t.Errorf("%d requests were logged as parked", n)
+	}
 	if strings.Contains(text+r.Log(), marked) {
 		t.Error("an agent's text reached the metrics or the log")
 	}

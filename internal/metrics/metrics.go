@@ -79,10 +79,10 @@ func (m *Metrics) Handler(state func() State) http.Handler {
 // ObserveRecord counts what a committed record tells of.
 func (m *Metrics) ObserveRecord(r *audit.Record) {
 	switch {
-	case r.Kind == audit.Call && r.Status == approval.Failed && r.Error != nil:
-		m.errors.WithLabelValues(string(r.Error.Code)).Inc()
-	case r.Kind == audit.Call && !r.DryRun:
+	case r.Decides():
 		m.decisions.WithLabelValues(decisionOf(r)).Inc()
+	case r.Tool != "" && r.Request == "" && r.Status == approval.Failed && r.Error != nil:
+		m.errors.WithLabelValues(string(r.Error.Code)).Inc()
 	case r.Kind == audit.Vote && r.Status != approval.Pending:
 		m.decisionTime.WithLabelValues(string(r.Ballot.Decision)).Observe(r.Time.Sub(madeAt(r.Request)).Seconds())
 	case r.Kind == audit.End:
