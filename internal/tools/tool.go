@@ -46,7 +46,7 @@ type order[A any] interface {
 type withIntent[A any] struct {
 	Args   A      `json:",embed"`
 	Reason string `json:"reason,omitzero" about:"For approvers." max:"2000"`
-	DryRun bool   `json:"dry_run,omitzero" about:"Only show the plan."`
+	DryRun bool   `json:"dry_run,omitzero" about:"Show plan only."`
 	Again  bool   `json:"again,omitzero" about:"Rerun a repeat."`
 }
 
