@@ -68,7 +68,9 @@ func (b *bridge) send(ctx context.Context, method string, header http.Header, bo
 		return response, nil
 	case written.Load():
 		return nil, fmt.Errorf("%w: %w", errCutOff, err)
-	case dialled.Load() && !untrusted:
+	case untrusted:
+		return nil, fmt.Errorf("%w (for a private CA, set INTERLOCK_CA_FILE)", err)
+	case dialled.Load():
 		return nil, fmt.Errorf("%w: %w", errUndelivered, err)
 	default:
 		return nil, err // time will not cure it
