@@ -34,6 +34,19 @@ func (s *Site) ServeConsoles(noVNC http.Handler, maxSession time.Duration) {
 	s.Handle("GET "+console.Path+"{id}/socket", c.connect)
 }
 
+// liveLinks returns the paths of a request's console links that the visitor could spend.
+func (s *Site) liveLinks(v *Visit, r *approval.Request) (paths []string) {
+	for _, step := range r.Steps {
+		if step.Link == "" {
+			continue
+		}
+		if link, _, err := s.Gate.Link(v.By, step.Link); err == nil && link.Dead(time.Now()) == nil {
+			paths = append(paths, console.Path+link.ID)
+		}
+	}
+	return paths
+}
+
 type consoleView struct {
 	gate.Link
 	Guest, Agent string

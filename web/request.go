@@ -38,6 +38,8 @@ type requestView struct {
 	Granting bool
 	// AllowedBy holds the requests whose grants stood in for votes.
 	AllowedBy []string
+	// Consoles holds the links of the request that this person could open now.
+	Consoles []string
 }
 
 func (s *Site) request(w http.ResponseWriter, v *Visit) error { return s.showRequest(w, v, Page{}) }
@@ -54,7 +56,7 @@ func (s *Site) showRequest(w http.ResponseWriter, v *Visit, page Page) error {
 	people, now := s.Directory.People(), time.Now()
 	view := requestView{
 		Description: describe.Of(r, people, now), Can: map[string]bool{}, AllowedBy: r.Grants,
-		Comment: v.text("comment"), MaxComment: approval.MaxComment,
+		Comment: v.text("comment"), MaxComment: approval.MaxComment, Consoles: s.liveLinks(v, r),
 		Granting: slices.ContainsFunc(grants, func(g approval.Grant) bool { return g.ID == r.ID }),
 	}
 	for button, ballot := range ballots {
@@ -87,7 +89,7 @@ func (s *Site) press(v *Visit, button string) (*approval.Request, error) {
 	if remedy, ok := remedies[button]; ok {
 		return s.Gate.Remedy(v.Context(), v.By, v.PathValue("id"), remedy)
 	}
-	return nil, noSuchButton
+	return nil, errNoSuchButton
 }
 
-var noSuchButton = fault.New(fault.InvalidArgument, "The form did not say which button was pressed.")
+var errNoSuchButton = fault.New(fault.InvalidArgument, "The form did not say which button was pressed.")

@@ -47,7 +47,9 @@ func showScreen(client net.Conn, name string) {
 
 	pixels := make([]byte, 4*width*height)
 	for i := range pixels {
-		if x, y := i/4%width, i/4/width; (x/square+y/square)%2 == 0 {
+		if x, y := i/4%width, i/4/width; i%4 == 3 {
+			pixels[i] = 0xff // padding, which noVNC 1.3 may take for opacity
+		} else if (x/square+y/square)%2 == 0 {
 			pixels[i] = 0x40
 		}
 	}
