@@ -33,7 +33,7 @@ type tab struct {
 }
 
 // onEachScreen gives test a daemon and a browser of its own for each width.
-func onEachScreen(t *testing.T, test func(*testing.T, apitest.Rig, tab)) {
+func onEachScreen(t *testing.T, test func(apitest.Rig, tab)) {
 	t.Helper()
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
@@ -53,7 +53,7 @@ func onEachScreen(t *testing.T, test func(*testing.T, apitest.Rig, tab)) {
 			defer closeTab()
 			b := tab{t, ctx, r.URL}
 			b.do(chromedp.EmulateViewport(s.width, s.height))
-			test(t, r, b)
+			test(r, b)
 		})
 	}
 }
@@ -119,7 +119,7 @@ func (b tab) look(name string) {
 }
 
 func TestChromiumVotesAndStaysUpToDate(t *testing.T) {
-	onEachScreen(t, func(t *testing.T, r apitest.Rig, b tab) {
+	onEachScreen(t, func(r apitest.Rig, b tab) {
 		b.open("/")
 		b.signIn(rig.Oncall)
 		b.sees("Nothing is waiting")
@@ -136,7 +136,7 @@ func TestChromiumVotesAndStaysUpToDate(t *testing.T) {
 		b.sees("has frozen")
 		b.until(`document.querySelectorAll(".row").length == 3 && document.querySelectorAll(".gone").length == 1`)
 		if after := b.value[string](place); after != before {
-			t.Errorf("the row moved from %s to %s", before, after)
+			b.t.Errorf("the row moved from %s to %s", before, after)
 		}
 		b.look("moved")
 
@@ -154,10 +154,10 @@ func TestChromiumVotesAndStaysUpToDate(t *testing.T) {
 		b.click("#reject")
 		b.sees("Rejected by oncall")
 		if told := r.Await(third).Is("rejected").Error.Message; !strings.HasSuffix(told, "Not during the sale.") {
-			t.Errorf("the agent was told %q", told)
+			b.t.Errorf("the agent was told %q", told)
 		}
 		if writes := r.PVE.Writes(); len(writes) != 1 {
-			t.Errorf("Proxmox got %v", writes)
+			b.t.Errorf("Proxmox got %v", writes)
 		}
 
 		overtaken := r.Park("stop_guest", `{"vmid": 105}`)
@@ -170,11 +170,11 @@ func TestChromiumVotesAndStaysUpToDate(t *testing.T) {
 }
 
 func TestChromiumFitsEveryPage(t *testing.T) {
-	onEachScreen(t, func(t *testing.T, r apitest.Rig, b tab) {
+	onEachScreen(t, func(r apitest.Rig, b tab) {
 		b.open("/")
 		b.look("sign-in")
 		link, err := r.Inside.SignInLink(rig.Oncall)
-		check(t, err)
+		check(b.t, err)
 		b.open(strings.TrimPrefix(link, r.URL))
 		b.sees("Nothing is waiting")
 

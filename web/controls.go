@@ -47,7 +47,7 @@ func (s *Site) changeFreeze(w http.ResponseWriter, v *Visit) (err error) {
 	case "unfreeze":
 		err = s.Gate.Unfreeze(v.By, v.PostFormValue("agent"))
 	default:
-		err = noSuchButton
+		err = errNoSuchButton
 	}
 	if err != nil {
 		return err

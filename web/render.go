@@ -103,7 +103,7 @@ func (s *Site) Render(w http.ResponseWriter, v *Visit, page Page) (err error) {
 func serveAsset(w http.ResponseWriter, v *Visit) error {
 	content, err := files.ReadFile("assets/" + v.PathValue("name"))
 	if err != nil {
-		return noSuchPage
+		return errNoSuchPage
 	}
 	w.Header().Set("Cache-Control", "no-cache")
 	w.Header().Set("ETag", `"`+identity.HashToken(string(content))+`"`)

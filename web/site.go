@@ -52,7 +52,7 @@ func New(o Options) *Site {
 	s.HandleOpen("POST /sign-in", s.signIn)
 	s.HandleOpen("GET /sign-in/{code}", s.linkForm)
 	s.HandleOpen("POST /sign-in/{code}", s.useLink)
-	s.HandleOpen("/", func(http.ResponseWriter, *Visit) error { return noSuchPage })
+	s.HandleOpen("/", func(http.ResponseWriter, *Visit) error { return errNoSuchPage })
 	s.HandleOpen("POST /sign-out", s.signOut)
 	s.Handle("GET /{$}", s.pending)
 	s.Handle("GET /history", s.history)
@@ -66,7 +66,7 @@ func New(o Options) *Site {
 	return s
 }
 
-var noSuchPage = fault.New(fault.NotFound, "There is no such page.")
+var errNoSuchPage = fault.New(fault.NotFound, "There is no such page.")
 
 // contentPolicy allows nothing inline, and nothing from elsewhere.
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
