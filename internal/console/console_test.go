@@ -32,6 +32,7 @@ func must[T any](value T, err error) T {
 }
 
 func clustersOf(t *testing.T, cluster config.Cluster) *proxmox.Clusters {
+	t.Helper()
 	clusters := must(proxmox.NewClusters(map[string]config.Cluster{"lab": cluster}, proxmox.Options{}))
 	t.Cleanup(clusters.Close)
 	return clusters

@@ -105,11 +105,11 @@ func (v visitor) read(response *http.Response, err error) (status int, page stri
 }
 
 func (v visitor) look(link string) (status int, page string) {
-	return v.read(v.client.Get(link)) //nolint:bodyclose // read closes it
+	return v.read(v.client.Get(link))
 }
 
 func (v visitor) click(link string) (status int, page string) {
-	return v.read(v.client.PostForm(link, url.Values{"csrf": {v.csrf}})) //nolint:bodyclose // read closes it
+	return v.read(v.client.PostForm(link, url.Values{"csrf": {v.csrf}}))
 }
 
 // dial returns the link's socket, or nil and the status that refused it.
