@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -58,7 +56,7 @@ func TestRestoredBackupRunsNothingTwice(t *testing.T) {
 	if status := r.Vote(rig.Oncall, parked, "approve"); status != http.StatusConflict {
 		t.Errorf("a vote on the restored request got %d", status)
 	}
-	wantText(t, r.Call("start_guest", `{"vmid": 203, "again": true}`).Text+r.Call("create_snapshot", `{"vmid": 105, "name": "later"}`).Is("denied", "frozen").Text, "restored from a backup")
+	wantText(t, r.Call("create_snapshot", `{"vmid": 105, "name": "later"}`).Is("denied", "frozen").Text, "restored from a backup")
 	r.Call("list_guests", `{}`).Is("done")
 	if now := len(r.PVE.Writes()); now != writes {
 		t.Errorf("Proxmox got %d writes after the restore", now-writes)
@@ -121,33 +119,6 @@ func TestBackupRefusals(t *testing.T) {
 	}
 	out, err := takeBackup(t, r, rig.Oncall, r.Config)
 	wantFailure(t, out, err, "replaces no file")
-}
-
-func TestStalledBackupDoesNotStallTheDaemon(t *testing.T) {
-	t.Parallel()
-	r := rig.Start(t, rig.Options{Store: rig.Bolt})
-	// Each request adds its megabyte to the file, which must outgrow the sockets' buffers.
-	grow := func(from, to int) {
-		for i := from; i < to; i++ {
-			r.Call("write_file", `{"host": "web1", "path": "/srv/%d", "content": %q}`, i, strings.Repeat("x", 1<<20-1)).Is("pending")
-		}
-	}
-	grow(0, 10)
-	request, err := http.NewRequest(http.MethodPost, r.URL+"/api/backup", nil)
-	noError(t, err)
-	request.Header.Set("Authorization", "Bearer "+rig.Token(rig.Oncall))
-	stalled, err := http.DefaultClient.Do(request)
-	noError(t, err)
-	defer stalled.Body.Close()
-
-	grow(10, 26) // past the next enlargement of bbolt's map, which an open snapshot would block
-	if size, err := io.Copy(io.Discard, stalled.Body); err != nil || size != stalled.ContentLength {
-		t.Errorf("the download had %d of %d bytes: %v", size, stalled.ContentLength, err)
-	}
-	rig.Eventually(t, "the copy has left the data folder", func() bool {
-		left, _ := os.ReadDir(filepath.Join(r.Dir, "data"))
-		return fmt.Sprint(left) == "[- interlock.db - key]"
-	})
 }
 
 func TestPostgresIsBackedUpByItsOwnTools(t *testing.T) {

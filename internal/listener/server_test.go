@@ -2,6 +2,7 @@ package listener
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -24,8 +25,7 @@ const limit = 8
 
 func startLab(t *testing.T) lab {
 	t.Helper()
-	l := lab{arrivals: make(chan net.Conn)}
-	l.Server = New(Options{MaxConnections: limit, Log: slog.New(slog.DiscardHandler), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	answer := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, err := io.ReadAll(r.Body); err != nil {
 			w.WriteHeader(http.StatusRequestTimeout)
 		} else if r.URL.Path == "/hold" {
@@ -35,7 +35,8 @@ func startLab(t *testing.T) lab {
 				w.WriteHeader(http.StatusGone)
 			}
 		}
-	})})
+	})
+	l := lab{New(Options{MaxConnections: limit, Log: slog.New(slog.DiscardHandler), Handler: answer}), make(chan net.Conn)}
 	l.Protocols = new(http.Protocols)
 	l.Protocols.SetHTTP1(true)
 	l.Protocols.SetUnencryptedHTTP2(true)
@@ -182,7 +183,7 @@ func TestHTTP2HoldsAReplyPastTheBodyTimeout(t *testing.T) {
 		var h2 http.Protocols
 		h2.SetUnencryptedHTTP2(true)
 		l := startLab(t)
-		transport := &http.Transport{Protocols: &h2, Dial: func(string, string) (net.Conn, error) {
+		transport := &http.Transport{Protocols: &h2, DialContext: func(context.Context, string, string) (net.Conn, error) {
 			near, far := net.Pipe()
 			l.arrivals <- from{far, netip.IPv6Loopback()}
 			return near, nil
