@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"runtime/debug"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -98,6 +99,7 @@ func (f replayFlags) replay(cmd *cobra.Command, dir string) (_ *replay.Report, e
 		return nil, err
 	}
 	defer history.Close()
+	debug.SetGCPercent(400) // Rego makes much garbage, and a replay keeps almost nothing
 	o.Progress = progressTo(cmd.ErrOrStderr())
 	return replay.Run(cmd.Context(), history, o)
 }

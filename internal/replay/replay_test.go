@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -196,25 +197,43 @@ func TestWhatIsNoExportIsRefused(t *testing.T) {
 	}
 }
 
-// BenchmarkReplay100k has no two inputs alike, so no decision is remembered.
-func BenchmarkReplay100k(b *testing.B) {
-	for name, mix := range map[string][]policy.Input{
-		"a fifth commands": {day[0], day[0], day[0], day[0], day[0], day[1], day[3], day[4], command("df -h /var | tail -n 1"), command("systemctl restart nginx")},
-		"all commands":     {command("df -h /var | tail -n 1"), command("systemctl restart nginx")},
+// BenchmarkReplay has no two inputs alike, so no decision is remembered. It
+// also reports processor time, which a busy machine distorts less.
+func BenchmarkReplay(b *testing.B) {
+	commands := []policy.Input{command("df -h /var | tail -n 1"), command("systemctl restart nginx")}
+	for _, c := range []struct {
+		name      string
+		decisions int
+		mix       []policy.Input
+	}{
+		{"100000 mixed", 100_000, append([]policy.Input{day[0], day[0], day[0], day[0], day[0], day[1], day[3], day[4]}, commands...)},
+		{"10000 commands", 10_000, commands},
 	} {
-		b.Run(name, func(b *testing.B) {
-			inputs := make([]policy.Input, 100_000)
-			for i := range inputs {
-				inputs[i] = mix[i%len(mix)]
-				inputs[i].Target.VMID = 100 + i
+		b.Run(c.name, func(b *testing.B) {
+			// Each record gets a VMID of its own, to which the stock rules say the same.
+			round := bytes.Split(history(b, load(b, ""), c.mix...), []byte("\n"))
+			var export []byte
+			for i := range c.decisions {
+				line := bytes.ReplaceAll(round[i%len(c.mix)], []byte(`"vmid":10`), fmt.Appendf(nil, `"vmid":%d`, 10+i))
+				export = append(append(export, line...), '\n')
 			}
-			export := history(b, load(b, ""), inputs...)
-			candidate := load(b, `deny contains "odd" if input.target.vmid % 7 == 0`)
+			candidate := load(b, `deny contains "seventh" if input.target.vmid % 7 == 0`)
+			start := processorTime(b)
 			for b.Loop() {
-				if report := run(b, export, Options{Candidate: candidate}); report.Decisions != len(inputs) || report.Changed == 0 {
+				if report := run(b, export, Options{Candidate: candidate}); report.Decisions != c.decisions || report.Changed == 0 {
 					b.Fatal(report)
 				}
 			}
+			b.ReportMetric((processorTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
 		})
 	}
+}
+
+func processorTime(b *testing.B) time.Duration {
+	b.Helper()
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
