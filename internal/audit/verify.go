@@ -29,7 +29,7 @@ func Verify(export io.Reader, key ed25519.PublicKey, published []Checkpoint) (Pr
 			return Proof{}, fmt.Errorf("the checkpoint at record %d is not signed with this key", c.Head.Seq)
 		}
 	}
-	v := verifier{Walker: Walker{Key: key}, lines: NewScanner(export), ahead: slices.Clone(published)}
+	v := verifier{Key: key, lines: NewScanner(export), ahead: slices.Clone(published)}
 	slices.SortFunc(v.ahead, func(a, b Checkpoint) int { return cmp.Compare(a.Head.Seq, b.Head.Seq) })
 	err := v.walk()
 	switch {

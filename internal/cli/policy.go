@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,14 +34,12 @@ func policyFlags(cmd *cobra.Command) func(path string) policy.Options {
 	}
 }
 
-// paths accepts from least to most arguments. An empty one, as from a variable
+// paths accepts from one to most arguments. An empty one, as from a variable
 // that is not set, would quietly mean the stock rules alone.
-func paths(least, most int) cobra.PositionalArgs {
-	return cobra.MatchAll(cobra.RangeArgs(least, most), func(_ *cobra.Command, args []string) error {
-		for _, arg := range args {
-			if arg == "" {
-				return errors.New("an argument is empty")
-			}
+func paths(most int) cobra.PositionalArgs {
+	return cobra.MatchAll(cobra.RangeArgs(1, most), func(_ *cobra.Command, args []string) error {
+		if slices.Contains(args, "") {
+			return errors.New("an argument is empty")
 		}
 		return nil
 	})
@@ -80,7 +79,7 @@ func printJSON(out io.Writer, value any) error {
 }
 
 func policyCheckCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "check DIR", Short: "Compile a policy strictly, as the daemon would", Args: paths(1, 1)}
+	cmd := &cobra.Command{Use: "check DIR", Short: "Compile a policy strictly, as the daemon would", Args: paths(1)}
 	options := policyFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		engine, err := loadPolicy(options(args[0]))
@@ -97,7 +96,7 @@ func policyCheckCommand() *cobra.Command {
 }
 
 func policyTestCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "test DIR", Short: "Run a policy's Rego tests on top of the stock rules", Args: paths(1, 1)}
+	cmd := &cobra.Command{Use: "test DIR", Short: "Run a policy's Rego tests on top of the stock rules", Args: paths(1)}
 	options := policyFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "write the report as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

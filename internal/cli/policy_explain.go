@@ -41,7 +41,7 @@ func policyExplainCommand() *cobra.Command {
 
 A request is explained by the policy as it stood then, and an input by the one
 in force. With DIR, the policy in that folder explains either.`,
-		Args: paths(1, 2),
+		Args: paths(2),
 	}
 	options, connect := policyFlags(cmd), personFlags(cmd)
 	asJSON := cmd.Flags().Bool("json", false, "write the explanations as JSON")

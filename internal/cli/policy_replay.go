@@ -22,8 +22,8 @@ type exitCode int //nolint:errname // It is a result, and no failure.
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
-// wouldChange sets a replay's finding apart from its failure to run, which is 1.
-const wouldChange exitCode = 2
+// errWouldChange sets a replay's finding apart from its failure to run, which is 1.
+const errWouldChange exitCode = 2
 
 // replayFailures says, for each value of --fail-on, which reports fail.
 var replayFailures = map[string]func(*replay.Report) bool{
@@ -49,7 +49,7 @@ The history comes from the daemon, and DIR is compared with the policy in force.
 With --from it comes from an export, and DIR is compared with what was recorded.
 
 The exit code is 0 for no change, 2 for a change, and 1 if the replay could not run.`,
-		Args: paths(1, 1),
+		Args: paths(1),
 	}
 	f := replayFlags{options: policyFlags(cmd), connect: personFlags(cmd)}
 	cmd.Flags().StringVar(&f.from, "from", "", "read the export in this `file` (- for standard input), and not the daemon")
@@ -72,7 +72,7 @@ The exit code is 0 for no change, 2 for a change, and 1 if the replay could not 
 			_, err = fmt.Fprint(cmd.OutOrStdout(), report)
 		}
 		if err == nil && fails(report) {
-			return wouldChange
+			return errWouldChange
 		}
 		return err
 	}

@@ -172,6 +172,7 @@ func (r *reloader) complain(about concern, cause, consequence string, failure er
 		r.warn(about)
 	}
 	if text := fmt.Sprintf("%s: %v", consequence, failure); failure != nil && r.warn(about, text) {
-		<-r.store.Record(audit.Record{Kind: audit.Reload, Status: approval.Failed, Revision: r.current.rules.Revision(), Note: cause + ". " + text})
+		failed := audit.Record{Kind: audit.Reload, Status: approval.Failed, Revision: r.current.rules.Revision(), Note: cause + ". " + text}
+		<-r.store.Record(failed) //nolint:errcheck // The store logs its own failure, and nothing has come into force.
 	}
 }

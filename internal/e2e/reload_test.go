@@ -143,7 +143,8 @@ func TestHalfWrittenConfigurationDropsNobody(t *testing.T) {
 	t.Parallel()
 	r := rig.Start(t, rig.Options{Rules: `deny contains "no-starts" if input.action == "guest.start"`})
 	whole := editConfig(t, r, func(text string) string { return text })
-	for i, part := range []string{"", whole[:strings.Index(whole, "[agents")], whole[:strings.Index(whole, "token_sha256")+30]} {
+	beforeAgents, _, _ := strings.Cut(whole, "[agents")
+	for i, part := range []string{"", beforeAgents, whole[:strings.Index(whole, "token_sha256")+30]} {
 		must(t, os.WriteFile(r.Config, []byte(part), 0o600))
 		r.Signal(syscall.SIGHUP)
 		logged(t, r, "The configuration did not load", i+1)

@@ -46,7 +46,7 @@ func (f Files) Run(ctx context.Context, changed func()) error {
 		case <-ctx.Done():
 			return nil
 		case <-watcher.Events:
-		case <-watcher.Errors: // events were lost
+		case <-watcher.Errors: //nolint:errcheck // Events were lost, which is one more reason to look.
 		case <-look:
 			found := f.survey()
 			if err := follow(watcher, found.folders); err != nil {
