@@ -20,6 +20,7 @@ type Config struct {
 	Policy  Policy             `toml:"policy"`
 	Audit   Audit              `toml:"audit"`
 	Console Console            `toml:"console"`
+	OIDC    *OIDC              `toml:"oidc"`
 	Agents  map[string]Agent   `toml:"agents"`
 	People  map[string]Person  `toml:"people"`
 	Proxmox map[string]Cluster `toml:"proxmox"`
@@ -62,6 +63,7 @@ type Console struct {
 // Agent is one caller of /mcp.
 type Agent struct {
 	TokenSHA256 string   `toml:"token_sha256"`
+	OIDCSubject string   `toml:"oidc_subject"`
 	Owner       string   `toml:"owner"`
 	Groups      []string `toml:"groups"`
 	Wait        Duration `toml:"wait"`
@@ -77,6 +79,9 @@ type Person struct {
 	TokenSHA256 string   `toml:"token_sha256"`
 	Groups      []string `toml:"groups"`
 	SlackID     string   `toml:"slack_id"`
+	// At most one of OIDCSubject and OIDCEmail is set. The address is in lower case.
+	OIDCSubject string `toml:"oidc_subject"`
+	OIDCEmail   string `toml:"oidc_email"`
 }
 
 // Cluster is one Proxmox VE cluster, or one standalone node.

@@ -14,17 +14,23 @@ var (
 	emptyTokenHash = fmt.Sprintf("%x", sha256.Sum256(nil))
 )
 
-// credentials maps each token hash and Slack id to the key that holds it.
+// credentials maps each token hash, Slack id and account at the provider to the key that holds it.
 type credentials map[string]key
 
 func (c *Config) completeIdentities(top key) {
 	taken := credentials{}
 	completeEach(top.at("agents"), c.Agents, func(a *Agent, k key) { a.complete(k, c, taken) })
-	completeEach(top.at("people"), c.People, func(p *Person, k key) { p.complete(k, taken) })
+	completeEach(top.at("people"), c.People, func(p *Person, k key) { p.complete(k, c, taken) })
 }
 
 func (a *Agent) complete(k key, c *Config, taken credentials) {
-	a.TokenSHA256 = taken.claimToken(k.at("token_sha256"), a.TokenSHA256)
+	subject := k.at("oidc_subject")
+	if a.TokenSHA256 != "" || !subject.given(a.OIDCSubject) {
+		a.TokenSHA256 = taken.claimToken(k.at("token_sha256"), a.TokenSHA256)
+	}
+	if a.OIDCSubject != "" {
+		taken.claimSubject(subject, a.OIDCSubject, c.OIDC)
+	}
 	if a.Owner != "" {
 		k.at("owner").refer(a.Owner, "people", c.People)
 	}
@@ -42,12 +48,20 @@ func (a *Agent) complete(k key, c *Config, taken credentials) {
 	}
 }
 
-func (p *Person) complete(k key, taken credentials) {
-	token, slack := k.at("token_sha256"), k.at("slack_id")
+func (p *Person) complete(k key, c *Config, taken credentials) {
+	token, slack, subject, email := k.at("token_sha256"), k.at("slack_id"), k.at("oidc_subject"), k.at("oidc_email")
 	if p.TokenSHA256 != "" {
 		p.TokenSHA256 = taken.claimToken(token, p.TokenSHA256)
-	} else if !slack.given(p.SlackID) {
-		token.fail("is missing; a person needs it or a slack_id, and `interlock token` makes one")
+	} else if !slack.given(p.SlackID) && !subject.given(p.OIDCSubject) && !email.given(p.OIDCEmail) {
+		token.fail("is missing; a person needs it, an oidc_subject, an oidc_email or a slack_id, and `interlock token` makes one")
+	}
+	switch {
+	case p.OIDCSubject != "" && p.OIDCEmail != "":
+		email.fail("a person has one account at the provider; keep one of oidc_subject and oidc_email")
+	case p.OIDCSubject != "":
+		taken.claimSubject(subject, p.OIDCSubject, c.OIDC)
+	case p.OIDCEmail != "":
+		p.OIDCEmail = taken.claimEmail(email, p.OIDCEmail, c.OIDC)
 	}
 	if p.SlackID != "" {
 		slack.match(p.SlackID, slackUserID, `a member ID such as "U0123456789" (in Slack: Profile, Copy member ID)`)

@@ -87,6 +87,9 @@ func (c *Config) complete(top key) {
 	c.completeStorage(top)
 	c.Policy.complete(top.at("policy"))
 	c.Console.complete(top.at("console"))
+	if c.OIDC != nil {
+		c.OIDC.complete(top.at("oidc"), c.PublicURL)
+	}
 	c.completeIdentities(top)
 	completeEach(top.at("proxmox"), c.Proxmox, (*Cluster).complete)
 	completeEach(top.at("ssh"), c.SSH, func(h *Host, k key) { h.complete(k, c) })

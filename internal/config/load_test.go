@@ -45,7 +45,7 @@ func enterFolder(tb testing.TB) string {
 	write(tb, "passphrase", "\ufeff "+marker+" \r\n")
 	write(tb, "two-lines", marker+"\n"+marker+"\n")
 	for name, value := range map[string]string{
-		"HOME": dir, "PVE_TOKEN_SECRET": marker, "DATABASE_URL": "postgres://u:" + marker + "@db/x", "EMPTY": "",
+		"HOME": dir, "PVE_TOKEN_SECRET": marker, "DATABASE_URL": "postgres://u:" + marker + "@db/x", "OIDC_CLIENT_SECRET": marker, "EMPTY": "",
 		"SLACK_BOT_TOKEN": "xoxb-" + marker, "SLACK_APP_TOKEN": "xapp-" + marker, "NOTIFY_URL": "https://ntfy.example.com/" + marker,
 	} {
 		tb.Setenv(name, value)
@@ -127,6 +127,11 @@ func TestExample(t *testing.T) {
 	equal(t, c.Slack, &config.Slack{
 		BotToken: "xoxb-" + marker, AppToken: "xapp-" + marker, Channel: "C0123456789", APIURL: "https://slack.com/api/",
 		Routes: []config.Route{{Tag: "prod", Channel: "C0987654321"}}, Groups: map[string]string{"ops": "S0123456789"},
+	})
+	equal(t, c.OIDC, &config.OIDC{
+		Issuer: "https://login.example.com/realms/ops", ClientID: "interlock", ClientSecret: marker, Scopes: []string{"openid", "email", "groups"},
+		GroupsClaim: "groups", Groups: map[string]string{"dba": "database-admins"}, Audience: "https://interlock.example.com/mcp",
+		MaxSession: config.Duration{Duration: 12 * time.Hour}, KeepGroups: config.Duration{Duration: 24 * time.Hour},
 	})
 	equal(t, c.Agents["assistant"].Elicitation, new(false))
 }

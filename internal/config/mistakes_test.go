@@ -10,6 +10,7 @@ import (
 func TestEachMistakeIsReportedOnceAtItsLine(t *testing.T) {
 	enterFolder(t)
 	const certificate = "\ntls = {cert_file = 'interlock.crt', key_file = 'interlock.key'}"
+	const provider = "[oidc]\nissuer = 'https://login.example.com'\nclient_id = 'interlock'\n"
 	// In want, … stands for any text.
 	for _, test := range []struct{ text, want string }{
 		{"\nwait = 45s", "2: not valid TOML: strings must be quoted"},
@@ -71,6 +72,25 @@ func TestEachMistakeIsReportedOnceAtItsLine(t *testing.T) {
 		{with(agent, "owner = 'oncal'") + "[people.oncall]\nslack_id = 'U123'", `3: agents.bot.owner: …did you mean "oncall"?`},
 		{with(agent, "max_pending = 0"), "3: …at least 1"},
 		{with(agent, "calls_per_second = nan"), "3: …positive number"},
+
+		{without(provider, "issuer"), "1: oidc.issuer: is missing"},
+		{with(provider, "issuer = 'http://login.example.com'"), "3: oidc.issuer: must start with https://"},
+		{with(provider, "issuer = 'https://a.example/.well-known/openid-configuration'"), "3: oidc.issuer: must end before"},
+		{without(provider, "client_id"), "1: oidc.client_id: is missing"},
+		{with(provider, "scopes = ['email groups']"), "4: oidc.scopes[0]: must be one scope"},
+		{with(provider, "audience = 'interlock'"), "4: oidc.audience: is the same as client_id"},
+		{with(provider, "groups_claim = 'roles'"), "1: oidc.groups: is missing"},
+		{with(provider, "groups = {'/ops' = 'ops'}"), `4: oidc.groups."/ops": must be a plain name`},
+		{with(provider, "groups = {ops = ''}"), "4: oidc.groups.ops: must be a group"},
+		{with(provider, "max_session = '0'"), "4: oidc.max_session: must be longer"},
+		{with(provider, "keep_groups = '0'"), "4: oidc.keep_groups: must be at least max_session"},
+		{"people.a.oidc_email = 'a@example.com'", "1: people.a.oidc_email: needs an [oidc] table"},
+		{"agents.a.oidc_subject = 'a'", "1: agents.a.oidc_subject: needs an [oidc] table"},
+		{"agents.a.oidc_subject = 's'\npeople.b.oidc_subject = 's'\n" + provider, "2: people.b.oidc_subject: is the same as agents.a.oidc_subject"},
+		{"people.a.oidc_email = 'a@example.com'\npeople.b.oidc_email = 'A@example.com'\n" + provider, "2: people.b.oidc_email: is the same as people.a"},
+		{"people.a.oidc_subject = 's'\npeople.a.oidc_email = 'a@example.com'\n" + provider, "2: people.a.oidc_email: …keep one"},
+		{"people.a.oidc_subject = 's '\n" + provider, "1: people.a.oidc_subject: …no space"},
+		{"people.a.oidc_email = 'oncall'\n" + provider, "1: people.a.oidc_email: must be an address"},
 
 		{without(cluster, "urls"), "1: proxmox.lab.urls: is missing"},
 		{with(cluster, "urls = [\n'https://a:8006',\n'http://localhost:8006']"), "6: proxmox.lab.urls[1]: must start with https://"},

@@ -30,9 +30,13 @@ type Person struct {
 	Name    string
 	Groups  []string
 	SlackID string
-	// Credential changes when the person's token does, which ends their sign-ins.
-	// It is empty for someone who is only in Slack.
+	// Credential changes when the person's token or account does, which ends
+	// their sign-ins. It is empty for someone who is only in Slack.
 	Credential string
+	// Account is zero for someone who does not sign in through the provider.
+	Account Account
+	// MayJoin lists the groups that the provider could put them in at their next sign-in.
+	MayJoin []string
 }
 
 // AdminGroup holds the people who may lift a freeze and take backups.
@@ -43,8 +47,26 @@ func (p Person) In(groups ...string) bool {
 	return slices.ContainsFunc(groups, func(group string) bool { return slices.Contains(p.Groups, group) })
 }
 
+func (p Person) joining(groups []string) Person {
+	for _, group := range groups {
+		if !p.In(group) {
+			p.Groups = append(slices.Clip(p.Groups), group)
+		}
+	}
+	return p
+}
+
 // Roster holds all people, by name.
 type Roster map[string]Person
+
+// AtBest returns the roster as it would be if the provider put everyone in all the groups that it may.
+func (r Roster) AtBest() Roster {
+	best := make(Roster, len(r))
+	for name, person := range r {
+		best[name] = person.joining(person.MayJoin)
+	}
+	return best
+}
 
 // NewToken returns a bearer token of 130 random bits.
 func NewToken() string { return "ilk_" + rand.Text() }
