@@ -17,7 +17,7 @@ import (
 // sessionLife is long enough that nobody must find their token each night of a week on call.
 const sessionLife = 7 * 24 * time.Hour
 
-// pass lets its bearer in as a person, for as long as that person's token stays the same.
+// pass lets its bearer in as a person, for as long as that person's token and account stay the same.
 type pass struct {
 	Person string `json:"person"`
 	// Credential is a hash of [identity.Person.Credential].
@@ -94,19 +94,25 @@ func (s *Site) cookie(session string) *http.Cookie {
 // and sends them on to next, if that is a path of this site. The record says how: "with a token".
 func (s *Site) StartSession(w http.ResponseWriter, v *Visit, person identity.Person, how, next string) error {
 	var session string
-	err := s.Store.Update(func(tx *store.Tx) error {
-		if v.session != "" {
-			sessions.Delete(tx, identity.HashToken(v.session))
-		}
-		session = issue(tx, sessions, person, sessionLife)
-		record := gate.Actor{Person: person, Channel: approval.Page}.Record(audit.SignIn)
-		record.Note = how + ", from " + v.RemoteAddr
-		tx.Record(record)
-		return nil
-	})
+	err := s.Store.Update(func(tx *store.Tx) error { session = openSession(tx, v, person, how, sessionLife); return nil })
 	if err != nil {
 		return err
 	}
+	return s.enter(w, v, session, next)
+}
+
+// openSession replaces the visitor's session, on the record, and returns the new one's secret.
+func openSession(tx *store.Tx, v *Visit, person identity.Person, how string, life time.Duration) string {
+	if v.session != "" {
+		sessions.Delete(tx, identity.HashToken(v.session))
+	}
+	record := gate.Actor{Person: person, Channel: approval.Page}.Record(audit.SignIn)
+	record.Note = how + ", from " + v.RemoteAddr
+	tx.Record(record)
+	return issue(tx, sessions, person, life)
+}
+
+func (s *Site) enter(w http.ResponseWriter, v *Visit, session, next string) error {
 	http.SetCookie(w, s.cookie(session))
 	return seeOther(w, v, local(next))
 }

@@ -30,7 +30,8 @@ func (s *Site) signInForm(w http.ResponseWriter, v *Visit) error {
 }
 
 func (s *Site) askForToken(w http.ResponseWriter, v *Visit, status int, next, problem string) error {
-	return s.Render(w, v, Page{Template: signInTemplate, Status: status, Title: "Sign in", Problem: problem, Data: local(next)})
+	form := struct{ Next, ProviderLink string }{local(next), s.providerLink}
+	return s.Render(w, v, Page{Template: signInTemplate, Status: status, Title: "Sign in", Problem: problem, Data: form})
 }
 
 // signIn looks at the token before the limit. Behind a proxy everyone has one

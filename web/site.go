@@ -42,6 +42,8 @@ type Site struct {
 	origins *http.CrossOriginProtection
 	// failures is spent by sign-ins with a wrong token.
 	failures *rate.Limiter
+	// providerLink begins a sign-in through the OIDC provider, if there is one.
+	providerLink string
 }
 
 // New returns a site.

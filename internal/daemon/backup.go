@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"interlock/internal/backup"
+	"interlock/internal/oidc"
 	"interlock/internal/store/bolt"
 	"interlock/web"
 )
@@ -24,4 +25,9 @@ func (d *Daemon) restoreIfCopy() error {
 }
 
 // Restore treats the store as a copy from the past. It comes before [Daemon.Serve].
-func (d *Daemon) Restore(from string) error { return d.Gate.Restore(from, web.DropSignIns) }
+func (d *Daemon) Restore(from string) error {
+	if err := d.Gate.Restore(from, web.DropSignIns, oidc.DropGroups); err != nil {
+		return err
+	}
+	return d.loadGroups()
+}

@@ -20,6 +20,7 @@ import (
 	"interlock/internal/listener"
 	"interlock/internal/mcpserver"
 	"interlock/internal/metrics"
+	"interlock/internal/oidc"
 	"interlock/internal/proxmox"
 	"interlock/internal/slack"
 	"interlock/internal/ssh"
@@ -54,6 +55,9 @@ type Daemon struct {
 	readiness readiness
 	// noVNC is nil unless it is installed.
 	noVNC http.Handler
+	// provider and groups are nil without [oidc].
+	provider *oidc.Provider
+	groups   *oidc.Groups
 	// chores run for as long as the daemon serves.
 	chores []func(context.Context)
 	// closers run in reverse once it has stopped.
@@ -64,7 +68,8 @@ type Daemon struct {
 func Open(cfg *config.Config, log *slog.Logger) (*Daemon, error) {
 	d := &Daemon{Directory: identity.NewDirectory(cfg), config: cfg, log: log, routes: http.NewServeMux(), metrics: metrics.New()}
 	for _, open := range []func() error{
-		d.loadPolicy, d.loadCertificate, d.openStore, d.openTrail, d.openGate, d.restoreIfCopy, d.openWaysIn, d.openBackups,
+		d.loadPolicy, d.loadCertificate, d.openStore, d.openTrail, d.openGate, d.openProvider, d.restoreIfCopy,
+		d.openWaysIn, d.serveOIDC, d.openBackups,
 	} {
 		if err := open(); err != nil {
 			return nil, errors.Join(err, d.Close())
@@ -114,7 +119,7 @@ func (d *Daemon) openGate() error {
 
 func (d *Daemon) openWaysIn() error {
 	d.agents = mcpserver.New(mcpserver.Options{
-		Gate: d.Gate, Directory: d.Directory, Key: d.store.Key(),
+		Gate: d.Gate, Directory: d.Directory, Provider: d.provider, Key: d.store.Key(),
 		PublicURL: d.config.PublicURL, Version: Version(), Log: d.log,
 	})
 	d.routes.Handle("/mcp", d.agents)

@@ -77,9 +77,8 @@ func restartWarnings(running, written *config.Config) []string {
 }
 
 func (s setup) groupWarnings() (texts []string) {
-	people := slices.Collect(maps.Values(s.config.People))
 	for _, group := range s.rules.Groups() {
-		if !slices.ContainsFunc(people, func(p config.Person) bool { return slices.Contains(p.Groups, group) }) {
+		if !s.config.Fills(group) {
 			texts = append(texts, fmt.Sprintf("The policy asks for the group %q, and nobody is in it.", group))
 		}
 	}

@@ -62,6 +62,9 @@ func Examine(ctx context.Context, path string) iter.Seq[Finding] {
 		for _, name := range slices.Sorted(maps.Keys(cfg.SSH)) {
 			checks = append(checks, func(ctx context.Context) []Finding { return examineHost(ctx, name, cfg.SSH) })
 		}
+		if cfg.OIDC != nil {
+			checks = append(checks, func(ctx context.Context) []Finding { return examineProvider(ctx, cfg) })
+		}
 		if cfg.Slack != nil {
 			checks = append(checks, func(ctx context.Context) []Finding { return examineSlack(ctx, *cfg.Slack) })
 		}

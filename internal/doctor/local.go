@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -30,7 +29,7 @@ func examineConfig(path string, cfg *config.Config) []Finding {
 	if len(cfg.Agents) == 0 {
 		found = append(found, about.warn("there is no agent", "Add an [agents.NAME] table, with a hash from `interlock token`."))
 	}
-	if !anyoneIn(cfg, identity.AdminGroup) {
+	if !cfg.Fills(identity.AdminGroup) {
 		found = append(found, about.warn("nobody could lift a freeze or take a backup", fmt.Sprintf("Add %q to a person's groups.", identity.AdminGroup)))
 	}
 	secret := append(config.SecretFiles(path), path, cfg.DataDir, cfg.KeyFile, cfg.TLS.KeyFile)
@@ -39,10 +38,6 @@ func examineConfig(path string, cfg *config.Config) []Finding {
 	}
 	slices.Sort(secret)
 	return append(found, exposed(slices.Compact(secret), cfg.Policy.Dir)...)
-}
-
-func anyoneIn(cfg *config.Config, group string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(cfg.People)), func(p config.Person) bool { return slices.Contains(p.Groups, group) })
 }
 
 // exposed finds what any user of this machine, and so perhaps an agent, may read or change.
@@ -72,7 +67,7 @@ func examinePolicy(cfg *config.Config) []Finding {
 	}
 	found := []Finding{about.ok("revision %s compiles", rules.Revision())}
 	for _, group := range rules.Groups() {
-		if !anyoneIn(cfg, group) {
+		if !cfg.Fills(group) {
 			found = append(found, about.warn(fmt.Sprintf("it asks for the group %q, and nobody is in it", group), "Add that group to a person, or correct the rule."))
 		}
 	}

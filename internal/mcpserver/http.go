@@ -41,7 +41,7 @@ func (s *Server) newEndpoint(server *mcp.Server) endpoint {
 			legacy.ServeHTTP(w, r)
 		}
 	})
-	authenticate := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})
+	authenticate := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true, ResourceMetadataURL: s.metadataURL()})
 	return promptBodyOnly(s.ownOriginOnly(authenticate(wholeBodyOnly(eitherEra))))
 }
 
@@ -51,9 +51,9 @@ const connectionKey = "connection"
 
 // verify accepts agents' tokens only. The name binds a legacy session to its agent.
 func (s *Server) verify(ctx context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
-	agent, ok := s.Directory.AgentByToken(token)
-	if !ok {
-		return nil, auth.ErrInvalidToken
+	agent, err := s.agentOf(ctx, token)
+	if err != nil {
+		return nil, err
 	}
 	return &auth.TokenInfo{UserID: agent.Name, Extra: map[string]any{connectionKey: ctx}}, nil
 }
