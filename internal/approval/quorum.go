@@ -75,7 +75,9 @@ func (q Quorum) Awaited(reviews []policy.Terms) []string {
 }
 
 // Unsatisfiable says which review the people could never satisfy, or returns nil.
+// Groups that a sign-in could bring count, or the answer would depend on who signed in lately.
 func (q Quorum) Unsatisfiable(reviews []policy.Terms) *fault.Error {
+	q.people = q.people.AtBest()
 	for _, review := range reviews {
 		eligible := len(q.Eligible(review))
 		breakers := q.able(Ballot{Decision: Approve, BreakGlass: true}, review, q.breaksGlass)

@@ -93,7 +93,8 @@ func (r *Request) Check(vote Vote, people identity.Roster) error {
 		return fault.New(fault.InvalidArgument, "Breaking the glass needs a reason.")
 	case vote.Grant && r.GrantOffered() == 0:
 		return fault.New(fault.InvalidArgument, "This request offers no grant.")
-	case !slices.ContainsFunc(answerable, func(t policy.Terms) bool { return quorum.adds(vote, t) }):
+	// Earlier votes may have come to suffice, as their voters joined groups. Any of them may then set it running.
+	case quorum.Needed(r.Reviews) > 0 && !slices.ContainsFunc(answerable, func(t policy.Terms) bool { return quorum.adds(vote, t) }):
 		return fault.New(fault.TooLate, "%s has already approved this request.", vote.Person).Fix("Someone else must approve.")
 	}
 	return nil
