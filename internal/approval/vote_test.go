@@ -43,7 +43,7 @@ func from(group string) func(*policy.Terms) {
 }
 
 func parked(reviews ...policy.Terms) *Request {
-	step := Step{Step: plan.Step{Action: plan.GuestExec, Targets: []plan.Target{guest}}, Status: Waiting}
+	step := Step{Action: plan.GuestExec, Targets: []plan.Target{guest}, Status: Waiting}
 	r := &Request{ID: "1", Agent: "assistant", Owner: "owner", Steps: []Step{step}}
 	r.Park(reviews, noon)
 	return r

@@ -43,7 +43,11 @@ type proposal struct {
 // a task. An error means that nothing was changed.
 func (g *Gate) Call(ctx context.Context, agent identity.Agent, tool string, arguments jsontext.Value) (answer Answer, err error) {
 	t := g.trafficOf(agent)
-	err = t.serve(ctx, agent, t.toolCalls, func(ctx context.Context) error {
+	l := t.toolCalls
+	if len(arguments) > largeArguments {
+		l = t.largeCalls
+	}
+	err = t.serve(ctx, agent, l, func(ctx context.Context) error {
 		answer, err = g.call(ctx, &proposal{agent: agent}, tool, arguments)
 		return err
 	})

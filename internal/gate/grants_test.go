@@ -35,12 +35,12 @@ func TestGrantStandsInForVotesUntilSomethingChanges(t *testing.T) {
 		"a freeze":             {func(w *world, _ string) { w.check(w.Freeze(w.person("dba"), "", "")) }, approval.Denied},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
+			inWorld(t, func(w *world) {
 				id := w.granted()
 				c.meanwhile(w, id)
 				w.wantStatus(w.ask("exec", order{VMID: plain, Name: "rm second"}).ID, c.want)
 				if used := slices.Equal(w.records(audit.Call)[1].Grants, []string{id}); used != (c.want == approval.Done) {
-					t.Errorf("a use of the grant is on the record: %t", used)
+					w.t.Errorf("a use of the grant is on the record: %t", used)
 				}
 			})
 		})
@@ -48,27 +48,27 @@ func TestGrantStandsInForVotesUntilSomethingChanges(t *testing.T) {
 }
 
 func TestGrantCoversOneAgentActionAndGuest(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.granted()
 		w.wantStatus(w.ask("exec", order{VMID: plain, Name: "mkfs /dev/sda"}).ID, approval.Denied)
 		w.wantStatus(w.ask("exec", order{VMID: snap, Name: "rm a"}).ID, approval.Pending)
 		w.wantStatus(w.ask("submit_change", change(step("exec", plain, "rm a"), step("stop", plain, ""))).ID, approval.Pending)
-		if others, _ := w.Call(t.Context(), w.agent("other"), "exec", encode(order{VMID: plain, Name: "rm a"})); others.Status != approval.Pending {
-			t.Errorf("another agent's command is %s", others.Status)
+		if others, _ := w.Call(w.t.Context(), w.agent("other"), "exec", encode(order{VMID: plain, Name: "rm a"})); others.Status != approval.Pending {
+			w.t.Errorf("another agent's command is %s", others.Status)
 		}
 		w.wantSent("exec 100 rm first")
 	})
 }
 
 func TestPlainApprovalGivesNoGrant(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.vote(w.ask("exec", order{VMID: plain, Name: "rm a"}).ID, approve, "oncall")
 		w.wantStatus(w.ask("exec", order{VMID: plain, Name: "rm b"}).ID, approval.Pending)
 	})
 }
 
 func TestRevocationStopsTheNextStep(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		granted := w.granted()
 		w.beforeSend = taking("exec", time.Second)
 		id := w.ask("submit_change", change(step("exec", plain, "rm a"), step("exec", plain, "rm b"))).ID
@@ -78,14 +78,14 @@ func TestRevocationStopsTheNextStep(t *testing.T) {
 }
 
 func TestGrantThatTakesOverIsRecorded(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		later := w.ask("exec", order{VMID: plain, Name: "rm later"}).ID
 		first := w.granted()
 		id := w.ask("submit_change", change(step("exec", plain, "rm a"), step("start", snap, ""), step("exec", plain, "rm b"))).ID
 		w.vote(later, grant, "oncall")
 		w.check(w.Revoke(w.person("dba"), first))
 		if r := w.collect(id); r.Status != approval.Done || !slices.Equal(r.Grants, []string{first, later}) {
-			t.Errorf("the request is %s, under the grants %q", r.Status, r.Grants)
+			w.t.Errorf("the request is %s, under the grants %q", r.Status, r.Grants)
 		}
 	})
 }

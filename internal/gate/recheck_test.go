@@ -42,7 +42,7 @@ func TestRecheckStopsWhatNoLongerHolds(t *testing.T) {
 		"a re-check that outlasts the deadline": {func(w *world) { w.beforeInspect = taking("stop", time.Hour) }, approval.Expired},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(t *testing.T, w *world) {
+			inWorld(t, func(w *world) {
 				// The first step is on another guest, so it must not start unless the second holds.
 				id := w.ask("submit_change", change(step("start", plain, ""), step("stop", prod, ""))).ID
 				w.vote(id, approve, "oncall")
@@ -55,7 +55,7 @@ func TestRecheckStopsWhatNoLongerHolds(t *testing.T) {
 					w.wantSent()
 				}
 				if ends := w.records(audit.End); len(ends) != 1 || ends[0].Status != c.want {
-					t.Errorf("the record of its end is %v", ends)
+					w.t.Errorf("the record of its end is %v", ends)
 				}
 			})
 		})
@@ -70,20 +70,20 @@ func TestEachStepIsRecheckedRightBeforeItRuns(t *testing.T) {
 			w.with(func() { w.beforeInspect = failing("start", fault.New(fault.Unreachable, "No answer.")) })
 		},
 	} {
-		inWorld(t, func(t *testing.T, w *world) {
+		inWorld(t, func(w *world) {
 			id := w.ask("submit_change", change(starts(2)...)).ID
 			meanwhile(w)
 			w.collect(id)
 			r := w.wantStatus(id, want, approval.Done, approval.Skipped)
 			if r.Error.Retryable || !strings.HasPrefix(r.Error.Next, "Earlier steps have run") {
-				t.Errorf("the agent is told %+v, although a step has run", *r.Error)
+				w.t.Errorf("the agent is told %+v, although a step has run", *r.Error)
 			}
 		})
 	}
 }
 
 func TestVotesGoByWhoIsConfiguredNow(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("stop", order{VMID: prod}).ID
 		w.vote(id, approve, "backup")
 		w.reconfigure(func(c *config.Config) { delete(c.People, "backup") })
@@ -100,7 +100,7 @@ func TestVotesGoByWhoIsConfiguredNow(t *testing.T) {
 }
 
 func TestExcludedOwnerIsWhoeverOwnsTheAgentNow(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("stop", order{VMID: peer}).ID
 		w.configureAssistant(func(a *config.Agent) { a.Owner = "backup" })
 		w.vote(id, approve, "backup")
@@ -115,12 +115,12 @@ func TestExcludedOwnerIsWhoeverOwnsTheAgentNow(t *testing.T) {
 }
 
 func TestRequestExpiresAtItsDeadlineAndWakesTheAgent(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		asked := w.ask("stop", order{VMID: plain})
 		synctest.Sleep(45*time.Minute + time.Second)
 		w.wantStatus(w.collect(asked.ID).ID, approval.Expired)
 		if !time.Now().Equal(asked.ExpiresAt) {
-			t.Errorf("the agent woke at %s, want %s", time.Now(), asked.ExpiresAt)
+			w.t.Errorf("the agent woke at %s, want %s", time.Now(), asked.ExpiresAt)
 		}
 		_, err := w.Vote(w.person("oncall"), asked.ID, approve)
 		w.wantFault(err, fault.TooLate)
@@ -128,9 +128,9 @@ func TestRequestExpiresAtItsDeadlineAndWakesTheAgent(t *testing.T) {
 }
 
 func TestAgentSeesOnlyItsOwnRequests(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id, other := w.ask("stop", order{VMID: plain}).ID, w.agent("other")
-		_, err := w.Wait(t.Context(), other, id, time.Now(), func(*approval.Request) {})
+		_, err := w.Wait(w.t.Context(), other, id, time.Now(), func(*approval.Request) {})
 		w.wantFault(err, fault.RequestNotFound)
 		_, err = w.Attend(other, "wait_request", id)
 		w.wantFault(err, fault.RequestNotFound)
@@ -139,13 +139,13 @@ func TestAgentSeesOnlyItsOwnRequests(t *testing.T) {
 
 		removed := w.assistant()
 		time.AfterFunc(time.Second, func() { w.reconfigure(func(c *config.Config) { delete(c.Agents, "assistant") }) })
-		_, err = w.Wait(t.Context(), removed, id, time.Now().Add(time.Minute), func(*approval.Request) {})
+		_, err = w.Wait(w.t.Context(), removed, id, time.Now().Add(time.Minute), func(*approval.Request) {})
 		w.wantFault(err, fault.RequestNotFound)
 	})
 }
 
 func TestCancelAgainstVotes(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		for i := range 20 {
 			id, before := w.ask("stop", distinct(plain)(i)).ID, len(w.received())
 			var racers sync.WaitGroup
@@ -162,14 +162,14 @@ func TestCancelAgainstVotes(t *testing.T) {
 			withdrawn := err == nil && r.Status == approval.Cancelled && sent == 0
 			ran := fault.Is(err, fault.TooLate) && r.Status == approval.Done && sent == 1
 			if !withdrawn && !ran || len(r.Votes) > 1 {
-				t.Fatalf("cancel gave %v; the request is %s with %d votes, and was sent %d times", err, r.Status, len(r.Votes), sent)
+				w.t.Fatalf("cancel gave %v; the request is %s with %d votes, and was sent %d times", err, r.Status, len(r.Votes), sent)
 			}
 		}
 	})
 }
 
 func TestCancelWithdrawsWhatHasNotBeenSent(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		cancel := func(id string) error { _, err := w.Cancel(w.assistant(), id); return err }
 		sent := w.ask("start", order{VMID: plain}).ID
 		w.wantFault(cancel(sent), fault.TooLate)
@@ -188,16 +188,16 @@ func TestCancelWithdrawsWhatHasNotBeenSent(t *testing.T) {
 }
 
 func TestFreeze(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		startAs := func(agent string) approval.Status {
-			answer, err := w.Call(t.Context(), w.agent(agent), "start", encode(order{VMID: plain, Again: true}))
+			answer, err := w.Call(w.t.Context(), w.agent(agent), "start", encode(order{VMID: plain, Again: true}))
 			w.check(err)
 			return answer.Status
 		}
 		want := func(assistant, other approval.Status) {
-			t.Helper()
+			w.t.Helper()
 			if a, o := startAs("assistant"), startAs("other"); a != assistant || o != other {
-				t.Fatalf("the agents' changes are %s and %s, want %s and %s", a, o, assistant, other)
+				w.t.Fatalf("the agents' changes are %s and %s, want %s and %s", a, o, assistant, other)
 			}
 		}
 		w.wantFault(w.Freeze(w.person("dba"), "asistant", ""), fault.NotFound)

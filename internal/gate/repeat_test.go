@@ -29,31 +29,31 @@ func (w *world) wantNew(tool string, o order) string {
 }
 
 func TestRepeatJoinsTheOpenRequest(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("stop", order{VMID: plain, Reason: "One."}).ID
 		synctest.Sleep(5 * time.Minute)
 		w.wantRepeat(id, "stop", order{VMID: plain, Reason: "Another."})
 		if !w.request(id).Attended(time.Now()) {
-			t.Error("approvers are not shown that the agent is back")
+			w.t.Error("approvers are not shown that the agent is back")
 		}
 		w.vote(id, approve, "oncall")
 		w.wantRepeat(id, "stop", order{VMID: plain})
 		w.collect(id)
 		w.wantSent("stop 100")
 		if n := len(w.records(audit.Repeat)); n != 2 {
-			t.Errorf("%d repeats are on the record, want 2", n)
+			w.t.Errorf("%d repeats are on the record, want 2", n)
 		}
 	})
 }
 
 func TestWhatIsNoRepeat(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.ask("stop", order{VMID: plain})
 		w.wantNew("stop", order{VMID: db})
 		w.wantNew("stop", order{VMID: plain, Again: true})
 		w.wantNew("stop", order{VMID: plain, DryRun: true})
-		if others, err := w.Call(t.Context(), w.agent("other"), "stop", encode(order{VMID: plain})); err != nil || others.Repeat {
-			t.Errorf("another agent's call: repeat %t, %v", others.Repeat, err)
+		if others, err := w.Call(w.t.Context(), w.agent("other"), "stop", encode(order{VMID: plain})); err != nil || others.Repeat {
+			w.t.Errorf("another agent's call: repeat %t, %v", others.Repeat, err)
 		}
 		for range 2 {
 			w.wantNew("get", order{VMID: plain})
@@ -64,7 +64,7 @@ func TestWhatIsNoRepeat(t *testing.T) {
 }
 
 func TestOutcomeWaitsUntilCollectedAndThenForTwoMinutes(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		start := order{VMID: plain}
 		id := w.ask("start", start).ID
 		synctest.Sleep(time.Hour)
@@ -80,10 +80,10 @@ func TestOutcomeWaitsUntilCollectedAndThenForTwoMinutes(t *testing.T) {
 }
 
 func TestOutcomeIsNotGivenToAnAgentThatHasLeft(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("start", order{VMID: plain}).ID
 		synctest.Sleep(taskTime)
-		gone, leave := context.WithCancel(t.Context())
+		gone, leave := context.WithCancel(w.t.Context())
 		leave()
 		_, _ = w.Wait(gone, w.assistant(), id, time.Now(), func(*approval.Request) {})
 		synctest.Sleep(10 * time.Minute)
@@ -93,7 +93,7 @@ func TestOutcomeIsNotGivenToAnAgentThatHasLeft(t *testing.T) {
 
 func TestOnlyDoneAndUnknownAreCollected(t *testing.T) {
 	for code, repeats := range map[fault.Code]bool{fault.OutcomeUnknown: true, fault.Unreachable: false} {
-		inWorld(t, func(_ *testing.T, w *world) {
+		inWorld(t, func(w *world) {
 			w.beforeSend = failing("start", fault.New(code, "It went wrong."))
 			if id := w.do("start", order{VMID: plain}).ID; repeats {
 				w.wantRepeat(id, "start", order{VMID: plain})
@@ -105,12 +105,12 @@ func TestOnlyDoneAndUnknownAreCollected(t *testing.T) {
 }
 
 func TestChangingTheTargetSinceMakesARepeatNew(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.do("start", order{VMID: plain}).ID
 		stop := w.ask("stop", order{VMID: plain}).ID
 		w.do("exec", order{VMID: plain, Name: "uptime"})
 		w.do("start", order{VMID: snap})
-		_, err := w.Call(t.Context(), w.agent("other"), "start", encode(order{VMID: plain}))
+		_, err := w.Call(w.t.Context(), w.agent("other"), "start", encode(order{VMID: plain}))
 		w.check(err)
 		w.wantRepeat(id, "start", order{VMID: plain})
 
@@ -120,7 +120,7 @@ func TestChangingTheTargetSinceMakesARepeatNew(t *testing.T) {
 }
 
 func TestOneCloneDoesNotMakeAnotherRunTwice(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		first, second := order{VMID: template, Name: "a"}, order{VMID: template, NewVMID: 300, Name: "b"}
 		a, b := w.do("clone", first).ID, w.do("clone", second).ID
 		w.wantRepeat(a, "clone", first)
@@ -130,7 +130,7 @@ func TestOneCloneDoesNotMakeAnotherRunTwice(t *testing.T) {
 }
 
 func TestRejectionAnswersEveryRepeatForTenMinutes(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("stop", order{VMID: plain}).ID
 		w.vote(id, reject, "dba")
 		synctest.Sleep(10*time.Minute - time.Second)
@@ -143,7 +143,7 @@ func TestRejectionAnswersEveryRepeatForTenMinutes(t *testing.T) {
 }
 
 func TestWithdrawnTwinDoesNotHideTheFirst(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		first := w.ask("stop", order{VMID: plain}).ID
 		withdrawTwin := func() {
 			_, err := w.Cancel(w.assistant(), w.wantNew("stop", order{VMID: plain, Again: true}))
@@ -159,39 +159,39 @@ func TestWithdrawnTwinDoesNotHideTheFirst(t *testing.T) {
 
 func TestSimultaneousTwinsRunOnce(t *testing.T) {
 	for tool, vmid := range map[string]int{"start": plain, "clone": template} {
-		inWorld(t, func(t *testing.T, w *world) {
+		inWorld(t, func(w *world) {
 			answers, refusals := w.atOnce(20, tool, func(int) order { return order{VMID: vmid} })
 			for _, answer := range answers {
 				if answer.ID != answers[0].ID {
-					t.Fatalf("%s: twins got the requests %s and %s", tool, answer.ID, answers[0].ID)
+					w.t.Fatalf("%s: twins got the requests %s and %s", tool, answer.ID, answers[0].ID)
 				}
 			}
 			if sent := w.received(); len(refusals) > 0 || len(sent) != 1 {
-				t.Errorf("%s: sent %q, refused %v", tool, sent, refusals)
+				w.t.Errorf("%s: sent %q, refused %v", tool, sent, refusals)
 			}
 		})
 	}
 }
 
 func TestTwinThatTookEffectDuringPlanningAnswersTheCall(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		clone := order{VMID: template, NewVMID: 300}
 		w.beforeInspect = taking("clone", 2*taskTime)
 		go func() {
 			time.Sleep(time.Second)
 			w.with(func() { w.beforeInspect = nil })
 			if _, err := w.try("clone", clone); err != nil {
-				t.Error(err)
+				w.t.Error(err)
 			}
 		}()
 		if slow := w.ask("clone", clone); !slow.Repeat || slow.Status != approval.Done {
-			t.Errorf("the slow call got %s, repeat %t", slow.Status, slow.Repeat)
+			w.t.Errorf("the slow call got %s, repeat %t", slow.Status, slow.Repeat)
 		}
 	})
 }
 
 func TestRepeatIsAnsweredAtTheAgentsLimits(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.configureAssistant(func(a *config.Agent) { a.MaxPending, a.CallsPerSecond = 1, 1 })
 		id := w.ask("stop", order{VMID: plain}).ID
 		synctest.Sleep(time.Second)

@@ -15,7 +15,7 @@ import (
 )
 
 func TestExitCodesStopAChangeButNotALoneCommand(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.exitCode = func(string) int { return 3 }
 		w.wantStatus(w.do("exec", order{VMID: plain, Name: "uptime"}).ID, approval.Done)
 		tolerant := step("exec", plain, "uptime")
@@ -23,7 +23,7 @@ func TestExitCodesStopAChangeButNotALoneCommand(t *testing.T) {
 		r := w.do("submit_change", change(tolerant, step("exec", plain, "uptime"), step("start", plain, "")))
 		w.wantStatus(r.ID, approval.Failed, approval.Done, approval.Failed, approval.Skipped)
 		if r.Error.Code != fault.CommandFailed || *r.Steps[1].Result.ExitCode != 3 {
-			t.Errorf("the agent gets %v and %+v", r.Error, r.Steps[1].Result)
+			w.t.Errorf("the agent gets %v and %+v", r.Error, r.Steps[1].Result)
 		}
 	})
 }
@@ -36,7 +36,7 @@ func healthCheck(seconds int) orderStep {
 
 func TestRetryForCoversTheBootAndTheCheckTogether(t *testing.T) {
 	for healthyAfter, want := range map[time.Duration]approval.Status{50 * time.Second: approval.Done, 70 * time.Second: approval.Failed} {
-		inWorld(t, func(_ *testing.T, w *world) {
+		inWorld(t, func(w *world) {
 			started := time.Now().Add(taskTime)
 			id := w.ask("submit_change", change(step("start", plain, ""), healthCheck(60))).ID
 			w.with(func() {
@@ -54,7 +54,7 @@ func TestRetryForCoversTheBootAndTheCheckTogether(t *testing.T) {
 }
 
 func TestRetryForIsOnlyForWhatIsHarmless(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		for _, harmful := range []orderStep{step("exec", plain, "rm a"), step("start", plain, "")} {
 			harmful.RetryForSeconds = 10
 			_, err := w.try("submit_change", change(harmful))
@@ -64,7 +64,7 @@ func TestRetryForIsOnlyForWhatIsHarmless(t *testing.T) {
 }
 
 func TestCancelEndsARetry(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.exitCode = func(string) int { return 1 }
 		id := w.ask("submit_change", change(healthCheck(3600))).ID
 		_, err := w.Cancel(w.assistant(), id)
@@ -75,7 +75,7 @@ func TestCancelEndsARetry(t *testing.T) {
 }
 
 func TestResubmittedChangeMarksTheStepsThatRan(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.beforeSend = failing("start 103", fault.New(fault.TaskFailed, "It did not start."))
 		job := change(step("start", plain, ""), step("exec", plain, "uptime"), step("start", snap, ""), step("start", plain, ""))
 		broken := w.do("submit_change", job).ID
@@ -84,7 +84,7 @@ func TestResubmittedChangeMarksTheStepsThatRan(t *testing.T) {
 			marks = append(marks, step.RanIn)
 		}
 		if want := []string{broken, "", "", ""}; !slices.Equal(marks, want) {
-			t.Errorf("the marks are %q, want %q", marks, want)
+			w.t.Errorf("the marks are %q, want %q", marks, want)
 		}
 	})
 }
@@ -101,7 +101,7 @@ func TestEveryMishapEndsTheRequest(t *testing.T) {
 		"an answer that is not JSON":   {func(*world) {}, approval.Done},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(_ *testing.T, w *world) {
+			inWorld(t, func(w *world) {
 				id := w.ask("stop", order{VMID: plain, Name: "garbled"}).ID
 				c.arrange(w)
 				w.vote(id, approve, "oncall")
@@ -112,21 +112,21 @@ func TestEveryMishapEndsTheRequest(t *testing.T) {
 }
 
 func TestWaitEndsOnTimeWithWhatThereIs(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("submit_change", change(step("exec", plain, "uptime"), step("start", plain, ""))).ID
 		var news []string
-		r, err := w.Wait(t.Context(), w.assistant(), id, time.Now().Add(7*time.Second), func(*approval.Request) { news = append(news, w.Progress(id)) })
+		r, err := w.Wait(w.t.Context(), w.assistant(), id, time.Now().Add(7*time.Second), func(*approval.Request) { news = append(news, w.Progress(id)) })
 		w.check(err)
 		if r.Status != approval.Running || r.Steps[0].Result.Stdout != "ran uptime" || !slices.Equal(news, []string{"half way", "half way"}) {
-			t.Errorf("got %s with the news %q and the first result %+v", r.Status, news, r.Steps[0].Result)
+			w.t.Errorf("got %s with the news %q and the first result %+v", r.Status, news, r.Steps[0].Result)
 		}
 	})
 }
 
 func TestDrainFinishesTheStepAndLeavesTheRest(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id, parked := w.ask("submit_change", change(starts(2)...)).ID, w.ask("stop", order{VMID: plain}).ID
-		w.Drain(t.Context())
+		w.Drain(w.t.Context())
 		w.wantStatus(id, approval.Running, approval.Done, approval.Waiting)
 		_, err := w.try("start", order{VMID: snap})
 		w.wantFault(err, fault.StoreUnavailable)
@@ -140,13 +140,13 @@ func TestDrainFinishesTheStepAndLeavesTheRest(t *testing.T) {
 }
 
 func TestDrainDoesNotWaitForABoot(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id := w.ask("submit_change", change(step("start", plain, ""), healthCheck(600))).ID
 		w.with(func() { w.beforeInspect = failing("exec", fault.New(fault.GuestAgentDown, "It is booting.")) })
 		synctest.Sleep(2 * taskTime)
 		began := time.Now()
 		if w.shutDown(time.Minute); time.Since(began) > time.Second {
-			t.Errorf("the shutdown took %s", time.Since(began))
+			w.t.Errorf("the shutdown took %s", time.Since(began))
 		}
 		w.beforeInspect = nil
 		w.boot()
@@ -160,7 +160,7 @@ func TestAfterAStopATaskIsFollowedAndACommandIsUnknown(t *testing.T) {
 		"a short drain": func(w *world) { w.shutDown(time.Second); w.boot() },
 	} {
 		t.Run(name, func(t *testing.T) {
-			inWorld(t, func(_ *testing.T, w *world) {
+			inWorld(t, func(w *world) {
 				w.beforeSend = taking("exec", time.Hour)
 				task, command := w.ask("start", order{VMID: plain}).ID, w.ask("exec", order{VMID: plain, Name: "rm a"}).ID
 				w.vote(command, approve, "oncall")
@@ -174,7 +174,7 @@ func TestAfterAStopATaskIsFollowedAndACommandIsUnknown(t *testing.T) {
 }
 
 func TestNothingLeavesWhileNothingCanBeRecorded(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		done := w.do("start", order{VMID: plain}).ID
 		w.disk.breakAt(0, false)
 		for _, call := range []orderStep{
@@ -183,7 +183,7 @@ func TestNothingLeavesWhileNothingCanBeRecorded(t *testing.T) {
 		} {
 			answer, err := w.try(call.Tool, call.Arguments)
 			if w.wantFault(err, fault.StoreUnavailable); answer.Request != nil {
-				t.Errorf("%v was answered with %+v", call, answer.Request)
+				w.t.Errorf("%v was answered with %+v", call, answer.Request)
 			}
 		}
 		_, err := w.Attend(w.assistant(), "wait_request", done)
@@ -200,7 +200,7 @@ func TestStoreFailsAtEachCommit(t *testing.T) {
 		for commits, reached := 0, true; reached; commits++ {
 			t.Run(fmt.Sprintf("after %d lying %t", commits, lying), func(t *testing.T) {
 				reached = false
-				inWorld(t, func(t *testing.T, w *world) {
+				inWorld(t, func(w *world) {
 					w.disk.breakAt(commits, lying)
 					mended := make(chan bool, 1)
 					time.AfterFunc(time.Minute, func() { mended <- w.disk.mend() })
@@ -226,11 +226,11 @@ func TestStoreFailsAtEachCommit(t *testing.T) {
 					if r.Status == approval.Unknown && lying {
 						sent = sent[:r.Current()]
 					} else if r.Status != approval.Done || r.Steps[1].Result.Stdout != "ran rm a" {
-						t.Fatalf("the request is %s: %v", r.Status, r.Error)
+						w.t.Fatalf("the request is %s: %v", r.Status, r.Error)
 					}
 					w.wantSent(sent...)
 					if starts, finishes := len(w.records(audit.Start)), len(w.records(audit.Finish)); starts != finishes || len(w.records(audit.End)) != 1 {
-						t.Errorf("%d steps started and %d finished on the record, or it did not end once", starts, finishes)
+						w.t.Errorf("%d steps started and %d finished on the record, or it did not end once", starts, finishes)
 					}
 				})
 			})

@@ -19,8 +19,12 @@ const (
 	// workingCalls is how many of an agent's calls are worked on at once. Two
 	// lanes of them fit in one commit, with room for everyone else.
 	workingCalls = 64
-	// queuedCalls is how many more may await their turn.
-	queuedCalls = 448
+	// A call with more than largeArguments bytes, such as a long change, makes
+	// a commit slow for everyone, so fewer of those are worked on.
+	largeArguments    = 4 << 10
+	workingLargeCalls = 4
+	// heldCalls is how many calls a lane holds, those that await their turn included.
+	heldCalls = 512
 	// maxRunning is how many requests an agent may have running that nobody was asked about.
 	maxRunning = 256
 	// leastPatience is how long a turn, planning and a read may take, however short an agent's wait is.
@@ -30,9 +34,9 @@ const (
 // traffic is what one agent has under way in this process. A call that merely
 // waits for a request takes no part.
 type traffic struct {
-	// Calls to a backend that hangs fill one lane, and must not keep the agent
-	// from collecting or withdrawing its requests in the other.
-	toolCalls, requestCalls lane
+	// Calls to a backend that hangs fill their lane, and must not keep the agent
+	// from collecting or withdrawing its requests in another.
+	toolCalls, largeCalls, requestCalls lane
 	// creating is taken before [Gate.creating], so that agents take turns at that.
 	creating chan struct{}
 	running  atomic.Int64
@@ -44,14 +48,17 @@ type traffic struct {
 // lane is a bounded queue, of which the front is worked on.
 type lane struct{ places, turns chan struct{} }
 
-func newLane() lane {
-	return lane{places: make(chan struct{}, workingCalls+queuedCalls), turns: make(chan struct{}, workingCalls)}
+func newLane(working int) lane {
+	return lane{places: make(chan struct{}, heldCalls), turns: make(chan struct{}, working)}
 }
 
 func (g *Gate) trafficOf(agent identity.Agent) *traffic {
 	known, ok := g.traffic.Load(agent.Name)
 	if !ok {
-		known, _ = g.traffic.LoadOrStore(agent.Name, &traffic{toolCalls: newLane(), requestCalls: newLane(), creating: make(chan struct{}, 1)})
+		known, _ = g.traffic.LoadOrStore(agent.Name, &traffic{
+			toolCalls: newLane(workingCalls), largeCalls: newLane(workingLargeCalls), requestCalls: newLane(workingCalls),
+			creating: make(chan struct{}, 1),
+		})
 	}
 	return known.(*traffic)
 }
@@ -71,23 +78,18 @@ func (t *traffic) serve(ctx context.Context, agent identity.Agent, l lane, work 
 	case l.places <- struct{}{}:
 		defer func() { <-l.places }()
 	default:
-		return errCrowded
+		return fault.New(fault.LimitExceeded, "This agent already has %d calls in flight, which is its limit.", heldCalls).Fix(slowDown)
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(agent.Wait, leastPatience))
 	defer cancel()
 	if !take(ctx, l.turns) {
-		return errNoTurn
+		return fault.New(fault.LimitExceeded, "This agent has %d slow calls in flight, and this one did not get its turn.", cap(l.turns)).Fix(slowDown)
 	}
 	defer func() { <-l.turns }()
 	return work(ctx)
 }
 
 const slowDown = "Let some of them end, and call again."
-
-var (
-	errCrowded = fault.New(fault.LimitExceeded, "This agent already has %d calls in flight, which is its limit.", workingCalls+queuedCalls).Fix(slowDown)
-	errNoTurn  = fault.New(fault.LimitExceeded, "This agent has %d slow calls in flight, and this one did not get its turn.", workingCalls).Fix(slowDown)
-)
 
 // allows counts a call against the agent's rate, which a reload may have changed.
 func (t *traffic) allows(limit rate.Limit) bool {

@@ -22,7 +22,7 @@ func (w *world) snapshotted() (id, name string) {
 }
 
 func TestSnapshotIsShownAndTakenFirst(t *testing.T) {
-	inWorld(t, func(_ *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id, name := w.snapshotted()
 		w.wantStatus(id, approval.Done, approval.Done, approval.Done)
 		w.wantSent("create_snapshot 103 "+name, "stop 103")
@@ -35,7 +35,7 @@ func TestEachGuestGetsOneSnapshot(t *testing.T) {
 		// The first snapshot makes the plan long enough for policy to ask for the second.
 		"create_snapshot create_snapshot stop start": {step("stop", snap, ""), step("start", snapLong, "")},
 	} {
-		inWorld(t, func(t *testing.T, w *world) {
+		inWorld(t, func(w *world) {
 			id := w.ask("submit_change", change(steps...)).ID
 			w.vote(id, approve, "oncall")
 			w.wantStatus(w.collect(id).ID, approval.Done)
@@ -44,18 +44,18 @@ func TestEachGuestGetsOneSnapshot(t *testing.T) {
 				tools = append(tools, strings.Fields(line)[0])
 			}
 			if got := strings.Join(tools, " "); got != want {
-				t.Errorf("the lab received %s, want %s", got, want)
+				w.t.Errorf("the lab received %s, want %s", got, want)
 			}
 		})
 	}
 }
 
 func TestNothingRunsWithoutItsSnapshot(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		w.beforeSend = failing("create_snapshot", fault.New(fault.TaskFailed, "The storage is full."))
 		id, _ := w.snapshotted()
 		w.wantStatus(id, approval.Failed, approval.Failed, approval.Skipped)
-		_, err := w.Remedy(t.Context(), w.person("dba"), id, gate.Undo)
+		_, err := w.Remedy(w.t.Context(), w.person("dba"), id, gate.Undo)
 		w.wantFault(err, fault.Conflict)
 
 		w.beforeInspect = failing("create_snapshot", fault.New(fault.Unsupported, "The storage takes no snapshots."))
@@ -66,67 +66,67 @@ func TestNothingRunsWithoutItsSnapshot(t *testing.T) {
 
 func TestRemedyPassesTheGateAsARequestOfItsOwn(t *testing.T) {
 	for _, remedy := range []gate.Remedy{gate.Undo, gate.RemoveSnapshot} {
-		inWorld(t, func(t *testing.T, w *world) {
+		inWorld(t, func(w *world) {
 			id, name := w.snapshotted()
 			file := func() *approval.Request {
-				r, err := w.Remedy(t.Context(), w.person("dba"), id, remedy)
+				r, err := w.Remedy(w.t.Context(), w.person("dba"), id, remedy)
 				w.check(err)
 				return r
 			}
 			filed := file()
 			if filed.Status != approval.Pending || filed.FiledBy != "dba" || file().ID != filed.ID {
-				t.Fatalf("the remedy is %s, filed by %q, or a second click filed another", filed.Status, filed.FiledBy)
+				w.t.Fatalf("the remedy is %s, filed by %q, or a second click filed another", filed.Status, filed.FiledBy)
 			}
 			w.vote(filed.ID, approve, "oncall")
 			synctest.Sleep(taskTime)
 			w.wantSent("create_snapshot 103 "+name, "stop 103", string(remedy)+" 103 "+name)
 			if file().ID != filed.ID {
-				t.Error("a late second click filed another")
+				w.t.Error("a late second click filed another")
 			}
 			if synctest.Sleep(3 * time.Minute); file().ID == filed.ID {
-				t.Error("the remedy can never be asked for again")
+				w.t.Error("the remedy can never be asked for again")
 			}
 		})
 	}
 }
 
 func TestAgentCannotHinderARemedy(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id, _ := w.snapshotted()
 		w.configureAssistant(func(a *config.Agent) { a.MaxPending = 1 })
 		w.ask("stop", order{VMID: plain})
-		filed, err := w.Remedy(t.Context(), w.person("dba"), id, gate.Undo)
+		filed, err := w.Remedy(w.t.Context(), w.person("dba"), id, gate.Undo)
 		w.check(err)
 		_, err = w.Cancel(w.assistant(), filed.ID)
 		if w.wantFault(err, fault.Forbidden); w.Elicit(w.assistant(), filed.ID) {
-			t.Error("the agent's client may be asked about a person's request")
+			w.t.Error("the agent's client may be asked about a person's request")
 		}
 	})
 }
 
 func TestRemedyIsForTheVeryGuest(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id, _ := w.snapshotted()
 		w.create(snap)
-		_, err := w.Remedy(t.Context(), w.person("dba"), id, gate.Undo)
+		_, err := w.Remedy(w.t.Context(), w.person("dba"), id, gate.Undo)
 		w.wantFault(err, fault.Conflict)
 	})
 }
 
 func TestClientIsHeardOnceAndIsNoPerson(t *testing.T) {
-	inWorld(t, func(t *testing.T, w *world) {
+	inWorld(t, func(w *world) {
 		id, yes := w.ask("stop", order{VMID: snap}).ID, gate.Elicited{Confirmed: true, Reason: "Because."}
 		w.check(w.Hear(w.assistant(), id, yes))
 		if w.request(id).ConfirmedInClient {
-			t.Error("an answer to no question was heard")
+			w.t.Error("an answer to no question was heard")
 		}
 		if !w.Elicit(w.assistant(), id) || w.Elicit(w.assistant(), id) {
-			t.Error("the client is not asked exactly once")
+			w.t.Error("the client is not asked exactly once")
 		}
 		w.check(w.Hear(w.assistant(), id, yes))
 		w.check(w.Hear(w.assistant(), id, gate.Elicited{Reason: "Replayed."}))
 		if r := w.wantStatus(id, approval.Pending); !r.ConfirmedInClient || r.LateReason != "Because." || len(r.Votes) > 0 {
-			t.Errorf("the request is %+v", r)
+			w.t.Errorf("the request is %+v", r)
 		}
 	})
 }

@@ -43,6 +43,9 @@ var policies = sync.OnceValue(func() map[string]*policy.Engine {
 // tester is what *testing.T and *rapid.T have in common.
 type tester interface {
 	Helper()
+	Context() context.Context
+	Error(args ...any)
+	Errorf(format string, args ...any)
 	Fatalf(format string, args ...any)
 }
 
@@ -70,13 +73,13 @@ type world struct {
 }
 
 // inWorld runs a test on a fake clock.
-func inWorld(t *testing.T, test func(*testing.T, *world)) {
+func inWorld(t *testing.T, test func(*world)) {
 	t.Helper()
 	policies()
 	synctest.Test(t, func(t *testing.T) {
 		w := newWorld(t)
 		defer w.end()
-		test(t, w)
+		test(w)
 	})
 }
 
