@@ -57,6 +57,9 @@ func (d *Daemon) Signal(signal os.Signal) {
 	check(d.t, d.process.Signal(signal))
 }
 
+// PID returns the id of the process.
+func (d *Daemon) PID() int { return d.process.Pid }
+
 // Kill is kill -9.
 func (d *Daemon) Kill() {
 	_ = d.process.Kill() // it fails only if the process has ended
