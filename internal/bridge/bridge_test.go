@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -255,9 +256,14 @@ func TestChangeThatIsCutOffIsNeverSentAgain(t *testing.T) {
 
 func TestReadThatIsCutOffIsSentAgain(t *testing.T) {
 	bridged(t, func(c *client) {
-		c.answer = cut
+		var answered atomic.Bool
+		c.answer = func(w http.ResponseWriter, r *http.Request, m message) {
+			if !answered.Swap(true) {
+				cut(w, r, m)
+			}
+			succeed(w, r, m)
+		}
 		c.call(1, "list_guests")
-		c.answer = succeed
 		c.hears(`"id":1,"result":{}`)
 		c.daemonGot(2, "list_guests")
 	})

@@ -51,9 +51,10 @@ func TestNewcomerRunsTheStoryInTheDemo(t *testing.T) {
 	if connectLine == nil || oncall == nil {
 		t.Fatalf("the demo says:\n%s", greeting)
 	}
-	agent := &tsClient{t: t, agents: startNodeAgents(t), clientSetup: clientSetup{
+	agent := &tsClient{
+		t: t, agents: startNodeAgents(t),
 		Library: "sdk", Era: "legacy", Transport: "http", Elicitation: "none", URL: connectLine[1] + "/mcp", Token: connectLine[2],
-	}}
+	}
 	agent.connect()
 	approved := func(tool, arguments string) rig.Reply {
 		agent.begin(tool, arguments)

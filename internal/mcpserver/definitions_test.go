@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -127,6 +128,7 @@ func TestEveryReplyFitsItsOutputSchema(t *testing.T) {
 		}
 		for r.reply.Status.Open() {
 			r = call(hasty, "wait_request", `{"request_id": "`+r.reply.RequestID+`"}`, tool)
+			time.Sleep(5 * time.Millisecond)
 		}
 		return r
 	}
