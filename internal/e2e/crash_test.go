@@ -176,7 +176,11 @@ func (s *siege) call(ctx context.Context, random *rand.Rand, tool, arguments str
 	s.insist(ctx, random, func(d *rig.Daemon) bool {
 		var err error
 		reply, err = d.CallAs(ctx, rig.Assistant, tool, arguments)
-		return err == nil && (reply.RequestID != "" || !reply.Error.Retryable)
+		unavailable := reply.Error.Code == "store_unavailable"
+		if unavailable && reply.RequestID != "" && tool != "cancel_request" { // as the reply advises
+			tool, arguments = "wait_request", fmt.Sprintf(`{"request_id": %q}`, reply.RequestID)
+		}
+		return err == nil && !unavailable && (reply.RequestID != "" || !reply.Error.Retryable)
 	})
 	return reply
 }

@@ -18,10 +18,11 @@ const patience = 10 * time.Second
 
 // Engine is a [store.Engine]. It connects again by itself.
 type Engine struct {
-	// The writer has one connection, so that readers cannot starve it, and a
-	// daemon that stalls has only one place in the queue for the lock.
+	// The writer has a pool of its own, so that readers cannot starve it.
 	readers, writer *pgxpool.Pool
-	signal          atomic.Pointer[func(topic string)]
+	// writing gives a daemon that stalls only one place in the queue for the lock.
+	writing sync.Mutex
+	signal  atomic.Pointer[func(topic string)]
 
 	stop      context.CancelFunc
 	listening sync.WaitGroup
@@ -45,9 +46,10 @@ func Open(url string) (*Engine, error) {
 }
 
 func (e *Engine) start(ctx context.Context, config *pgxpool.Config) (err error) {
-	single := config.Copy()
-	single.MinConns, single.MinIdleConns, single.MaxConns = 0, 0, 1
-	if e.writer, err = pgxpool.NewWithConfig(ctx, single); err != nil {
+	// The writer uses one connection at a time, but one that has gone silent keeps its place while it is closed.
+	spares := config.Copy()
+	spares.MinConns, spares.MinIdleConns, spares.MaxConns = 0, 0, 4
+	if e.writer, err = pgxpool.NewWithConfig(ctx, spares); err != nil {
 		return err
 	}
 	if e.readers, err = pgxpool.NewWithConfig(ctx, config); err != nil {
@@ -81,6 +83,8 @@ func (e *Engine) Update(write func(store.Batch) error) error {
 }
 
 func (e *Engine) update(write func(*transaction) error) error {
+	e.writing.Lock()
+	defer e.writing.Unlock()
 	t, err := acquire(e.writer)
 	if err != nil {
 		return err

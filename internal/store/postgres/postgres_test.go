@@ -59,6 +59,7 @@ func TestSharedDatabase(t *testing.T) {
 		"read-only server is refused":          readOnlyServerIsRefused,
 		"paused writer is evicted":             pausedWriterIsEvicted,
 		"half-sent commit is evicted":          halfSentCommitIsEvicted,
+		"silent server is given up":            silentServerIsGivenUp,
 		"unanswered commit is not repeated":    unansweredCommitIsNotRepeated,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -128,6 +129,15 @@ func halfSentCommitIsEvicted(t *testing.T, url string) {
 	check(t, other.Update(tally("b")))
 	wantError(t, <-outcome, "")
 	wantTally(t, other, "ab")
+}
+
+func silentServerIsGivenUp(t *testing.T, url string) {
+	link := testenv.NewLink(t, url)
+	engine := storetest.Postgres(t, link.URL)
+	link.Stall("[lost]")
+	wantError(t, engine.Update(tally("[lost]")), "timeout")
+	check(t, engine.Update(tally("a")))
+	wantTally(t, engine, "a")
 }
 
 func unansweredCommitIsNotRepeated(t *testing.T, url string) {
