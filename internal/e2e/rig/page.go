@@ -41,7 +41,13 @@ func (p Page) Press(id, button string) int {
 // Submit posts a form as the page's own do. If it could not be sent, the status is 0 and the body says why.
 func (p Page) Submit(path string, form url.Values) (status int, body string) {
 	form.Set("csrf", p.csrf)
-	response, err := p.client.PostForm(p.url+path, form)
+	return read(p.client.PostForm(p.url+path, form))
+}
+
+// Get loads a page, and answers as [Page.Submit] does.
+func (p Page) Get(path string) (status int, body string) { return read(p.client.Get(p.url + path)) }
+
+func read(response *http.Response, err error) (status int, body string) {
 	if err != nil {
 		return 0, err.Error()
 	}
