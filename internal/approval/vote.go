@@ -119,6 +119,10 @@ func (r *Request) whyNot(vote Vote, quorum Quorum) error {
 			reasons = append(reasons, reason)
 		}
 	}
+	best := r.Quorum(quorum.people.AtBest())
+	if slices.ContainsFunc(r.Reviews, func(t policy.Terms) bool { return best.counts(onPage, t) }) {
+		reasons = append(reasons, "a new single sign-on on the page brings their groups up to date")
+	}
 	return fault.New(fault.Forbidden, "%s may not answer this request: %s.", vote.Person, strings.Join(reasons, "; "))
 }
 
