@@ -235,3 +235,14 @@ func TestCommandOverRealSSH(t *testing.T) {
 		t.Errorf("the host ran %q", got)
 	}
 }
+
+func TestChangeFindsAGuestThatWasJustMadeOrMoved(t *testing.T) {
+	t.Parallel()
+	r := rig.Start(t, rig.Options{})
+	r.Call("list_guests", `{}`).Is("done") // which leaves an inventory at hand
+	r.PVE.AddGuest(pvesim.VM(300, "new", "pve1"))
+	r.Call("delete_guest", `{"vmid": 300, "dry_run": true}`).Is("dry_run")
+	r.PVE.EditGuest(300, func(g *pvesim.Guest) { g.Node = "pve2" })
+	r.Do("start_guest", `{"vmid": 300}`).Is("done")
+	wantWrites(t, r, "POST /nodes/pve2/qemu/300/status/start")
+}

@@ -76,7 +76,7 @@ func await(ctx context.Context, client *proxmox.Client, step plan.Step, guest pl
 	var verdict error
 	idleSince := time.Now()
 	err := proxmox.Poll(ctx, func() (bool, error) {
-		inventory, err := client.FreshInventory(ctx)
+		inventory, err := client.InventorySince(ctx, time.Now())
 		if err != nil {
 			return false, err
 		}

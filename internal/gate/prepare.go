@@ -68,6 +68,9 @@ func snapshotName(now time.Time) string {
 
 func (g *Gate) planAndJudge(ctx context.Context, p *proposal, drafts []plan.Draft, reserved []plan.GuestID) error {
 	scope := plan.Scope{Reserved: reserved}
+	if !p.ReadOnly {
+		scope.Since = time.Now()
+	}
 	added := len(drafts) - len(p.Drafts)
 	for i, draft := range drafts {
 		step, err := g.build(ctx, draft, scope)

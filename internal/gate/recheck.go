@@ -74,7 +74,7 @@ var gone = []fault.Code{fault.GuestNotFound, fault.NotFound, fault.Conflict, fau
 
 // inspectAgain returns the steps as they would be planned now, unless one has drifted.
 func (g *Gate) inspectAgain(ctx context.Context, r *approval.Request, shown []plan.Step) ([]plan.Step, *fault.Error) {
-	var scope plan.Scope
+	scope := plan.Scope{Since: time.Now()}
 	for n, step := range shown {
 		fresh, err := g.inspector.Inspect(ctx, step.Operation, scope)
 		if err == nil {

@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"slices"
@@ -36,14 +37,12 @@ func newSurvey(ctx context.Context, view *proxmox.View, scope plan.Scope, afresh
 			s.earlier = append(s.earlier, step)
 		}
 	}
-	// The steps of one plan share an inventory. Each gets its own right before
-	// it runs, when it has no earlier steps.
-	load := view.Inventory
-	if afresh && len(scope.Earlier) == 0 {
-		load = view.FreshInventory
+	var since time.Time
+	if afresh {
+		since = cmp.Or(scope.Since, time.Now())
 	}
 	var err error
-	s.inventory, err = load(ctx)
+	s.inventory, err = view.InventorySince(ctx, since)
 	return s, err
 }
 
@@ -59,6 +58,10 @@ func LookUp(ctx context.Context, view *proxmox.View, vmid int, scope plan.Scope)
 // Locate says where a guest will be after the scope's earlier steps. It uses
 // the inventory alone, which is enough to build a request.
 func Locate(ctx context.Context, view *proxmox.View, vmid int, scope plan.Scope) (proxmox.Ref, error) {
+	// A change must find a guest that someone else has only just made or moved.
+	if _, err := view.InventorySince(ctx, scope.Since); err != nil {
+		return proxmox.Ref{}, err
+	}
 	s, err := newSurvey(ctx, view, scope, false)
 	if err != nil {
 		return proxmox.Ref{}, err

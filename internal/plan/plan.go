@@ -3,6 +3,8 @@
 // keeps and what runs. The package does no I/O.
 package plan
 
+import "time"
+
 // Risk says how much harm a step can do.
 type Risk string
 
@@ -69,4 +71,7 @@ type Scope struct {
 	Earlier []Step
 	// Reserved holds the guests that other open requests will create.
 	Reserved []GuestID
+	// Since is when the planning of a change began. Whatever was read after it
+	// is fresh, so all of the plan's look-ups can share one reading.
+	Since time.Time
 }

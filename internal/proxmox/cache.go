@@ -15,7 +15,7 @@ type cache[T any] struct {
 }
 
 type load[T any] struct {
-	begun   bool // guarded by cache.mu
+	begun   time.Time // guarded by cache.mu
 	done    chan struct{}
 	value   T
 	err     error
@@ -53,17 +53,20 @@ func (c *cache[T]) run(ctx context.Context, l *load[T], lifetime time.Duration, 
 	c.loading.Lock()
 	defer c.loading.Unlock()
 	c.mu.Lock()
-	l.begun = true
+	l.begun = time.Now()
 	c.mu.Unlock()
 	l.value, l.err = fetch(ctx)
 	l.expires = time.Now().Add(lifetime)
 }
 
 // drop makes the next get use a load that begins after this call.
-func (c *cache[T]) drop() {
+func (c *cache[T]) drop() { c.dropOlder(time.Now()) }
+
+// dropOlder makes the next get use a load that began after a time.
+func (c *cache[T]) dropOlder(than time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.current != nil && c.current.begun {
+	if l := c.current; l != nil && !l.begun.IsZero() && !l.begun.After(than) {
 		c.current = nil
 	}
 }

@@ -69,9 +69,9 @@ func (v *View) Inventory(ctx context.Context) (*Inventory, error) {
 	return v.inventory.get(ctx, inventoryLifetime, v.loadInventory)
 }
 
-// FreshInventory returns an inventory that was read after the call began.
-func (v *View) FreshInventory(ctx context.Context) (*Inventory, error) {
-	v.inventory.drop()
+// InventorySince returns an inventory that was read after a time.
+func (v *View) InventorySince(ctx context.Context, since time.Time) (*Inventory, error) {
+	v.inventory.dropOlder(since)
 	return v.Inventory(ctx)
 }
 

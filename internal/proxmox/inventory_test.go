@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"sync"
 	"testing"
+	"time"
 
 	"interlock/internal/proxmox"
 	"interlock/internal/sim/pvesim"
@@ -67,7 +68,7 @@ func TestRefreshCoversForLaggingStatistics(t *testing.T) {
 	// Once they have caught up, they are believed again.
 	for _, running := range []bool{true, false} {
 		sim.EditGuest(106, func(g *pvesim.Guest) { g.Running = running })
-		if _, err := client.FreshInventory(t.Context()); err != nil {
+		if _, err := client.InventorySince(t.Context(), time.Now()); err != nil {
 			t.Fatal(err)
 		}
 	}
