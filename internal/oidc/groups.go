@@ -20,10 +20,10 @@ type sighting struct {
 	At      time.Time        `json:"at"`
 }
 
-const (
-	sightings   store.Table[sighting] = "oidc_groups"
-	topicGroups                       = "oidc_groups"
-)
+const sightings store.Table[sighting] = "oidc_groups"
+
+// topicGroups is signalled when the sightings change.
+const topicGroups = "oidc_groups"
 
 // Groups keeps the groups that people have from the provider in the store, and
 // from there in the directory, so that every channel and replica sees the same.
