@@ -4,9 +4,11 @@ package mcpserver
 
 import (
 	"context"
+	"encoding/json/jsontext"
 	"log/slog"
 	"runtime/debug"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -84,11 +86,20 @@ func Definitions() []tools.Definition {
 func toolOf(d tools.Definition) *mcp.Tool {
 	return &mcp.Tool{
 		Name: d.Name, Title: d.Title, Description: d.Description,
-		InputSchema: d.Input, OutputSchema: replySchema(d.Result),
+		InputSchema: encoded(d.Input), OutputSchema: encoded(replySchema(d.Result)),
 		Annotations: &mcp.ToolAnnotations{
 			ReadOnlyHint: d.ReadOnly, DestructiveHint: &d.Destructive, IdempotentHint: d.Idempotent, OpenWorldHint: new(false),
 		},
 	}
+}
+
+// encoded spares the SDK the encoding of a schema, which it does on every stateless call.
+func encoded(schema *jsonschema.Schema) jsontext.Value {
+	data, err := schema.MarshalJSON()
+	if err != nil {
+		panic(err) // the schemas are fixed
+	}
+	return data
 }
 
 // survive turns a panic into a protocol error, which the SDK does not.
