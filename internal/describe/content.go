@@ -16,6 +16,9 @@ type Content struct {
 	Text string `json:"text"`
 	// Diff is set if Text is a unified diff.
 	Diff bool `json:"diff,omitzero"`
+	// Whole is all of the new content, beside a diff. That is what is written, even
+	// if earlier steps have changed the file by then. It may have several lines.
+	Whole string `json:"whole,omitzero"`
 }
 
 func input(op plan.Operation) Content {
@@ -30,7 +33,7 @@ func input(op plan.Operation) Content {
 	case before == after:
 		return Content{Label: "New content, the same as the old", Text: after}
 	default:
-		return Content{Label: "Change to the file", Text: udiff.Unified("old", "new", before, after), Diff: true}
+		return Content{Label: "Change to the file", Text: udiff.Unified("old", "new", before, after), Diff: true, Whole: after}
 	}
 }
 

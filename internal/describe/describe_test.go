@@ -174,6 +174,16 @@ func TestWhatAllGuestsShareIsSaidOnce(t *testing.T) {
 	}
 }
 
+func TestAFoldedFactSaysWhoseItIs(t *testing.T) {
+	r := parked(run(100, "id"), reboot(100), run(101, "id"), reboot(101))
+	for i, undo := range []string{"yes", "no", "yes", "only from a backup"} {
+		r.Steps[i].Impact = []plan.Fact{{Name: "Can be undone", Value: undo}, {Name: "Uptime", Value: count(i/2, "day")}}
+	}
+	says(t, r, "90 seconds\n    Can be undone: yes\n  Reboot each",
+		"{vmid}: 100\n    Uptime: 0 days\n    Can be undone (step 2): no\n\n",
+		"{vmid}: 101\n    Uptime: 1 day\n    Can be undone (step 4): only from a backup\n\n")
+}
+
 func TestFoldingLosesNothing(t *testing.T) {
 	texts := rapid.SampledFrom([]string{"", "", "", "a", "echo {vmid}", "ls /nodes/pve0/qemu/100", "pct exec 101 x"})
 	rapid.Check(t, func(t *rapid.T) {

@@ -144,15 +144,3 @@ func shapeOf(i int, s approval.Step) shape {
 	gaps = slices.DeleteFunc(gaps, func(gap plan.Fact) bool { return !strings.Contains(pattern.Exact+pattern.Route, gap.Name) })
 	return shape{step: step, guest: guest, pattern: pattern, values: gaps}
 }
-
-// Facts returns the impact of the round's steps, without repeats.
-func (r Round) Facts() (all []plan.Fact) {
-	for _, step := range r.Steps {
-		for _, f := range step.Impact {
-			if !slices.Contains(all, f) {
-				all = append(all, f)
-			}
-		}
-	}
-	return all
-}

@@ -12,7 +12,8 @@ import (
 // behind a bar, so that none can pass for one of Interlock's.
 func (d Description) Text() string { return d.print(printer{out: new(strings.Builder)}) }
 
-// FullText is [Description.Text] with what the page keeps a tap away: each step's preconditions, and its task's id.
+// FullText is [Description.Text] with what the page keeps a tap away: the whole of a file beside
+// its diff, each step's preconditions, and its task's id.
 func (d Description) FullText() string {
 	return d.print(printer{out: new(strings.Builder), full: true})
 }
@@ -91,19 +92,20 @@ func (p printer) steps(block Block) {
 		step := block.Rounds[0].Steps[0]
 		inner := p.section(fmt.Sprintf("Step %d: %s", step.Number, step.Summary))
 		inner.operation(step.Operation)
-		inner.facts(step.Impact)
+		inner.remarks(step.Remarks())
 		inner.particulars(step)
 		return
 	}
 	inner := p.section(block.Heading)
-	for _, op := range block.Pattern {
+	for i, op := range block.Pattern {
 		inner.line("%s", op.Summary)
 		inner.deeper().operation(op)
+		inner.deeper().remarks(block.Common(i))
 	}
 	for _, round := range block.Rounds {
 		guest := inner.section(round.Guest)
 		guest.facts(round.Values)
-		guest.facts(round.Facts())
+		guest.remarks(block.Peculiar(round))
 		for _, step := range round.Steps {
 			guest.particulars(step)
 		}
@@ -117,13 +119,18 @@ func (p printer) operation(op Operation) {
 		p.line("Through: %s", op.Route)
 	}
 	p.facts(op.Terms)
+	if p.full {
+		p.block("The whole file, as it is written", op.Input.Whole)
+	}
 	p.block(op.Input.Label, op.Input.Text)
 }
 
+func (p printer) remarks(r Remarks) {
+	p.lines(r.Notes...)
+	p.facts(r.Impact)
+}
+
 func (p printer) particulars(step Step) {
-	for _, note := range step.Notes {
-		p.line("Step %d: %s", step.Number, note)
-	}
 	for _, change := range step.Changes {
 		p.line("- %s: %s", change.Key, change.Before)
 		p.line("+ %s: %s", change.Key, change.After)

@@ -24,7 +24,7 @@ func (s *sheet) steps(d describe.Description) {
 			s.heading(fmt.Sprintf("Step %d: %s", step.Number, step.Summary))
 		}
 		s.operation(step.Operation, d.HasInput)
-		s.lines(remarks(step)...)
+		s.remarks(step.Remarks())
 		s.code(diff(step))
 		if len(d.Blocks) > 1 {
 			s.line(progress(step))
@@ -52,28 +52,16 @@ func (s *sheet) operation(op describe.Operation, hasInput bool) {
 // folded writes the pattern once, with what holds for every guest, and then the rest for each.
 func (s *sheet) folded(block describe.Block, hasInput bool) {
 	s.heading(block.Heading)
-	common := make([][]string, len(block.Pattern))
 	for i, op := range block.Pattern {
-		common[i] = remarks(block.Rounds[0].Steps[i])
-		for _, round := range block.Rounds {
-			own := remarks(round.Steps[i])
-			common[i] = slices.DeleteFunc(common[i], func(remark string) bool { return !slices.Contains(own, remark) })
-		}
 		s.line(op.Summary)
 		s.operation(op, hasInput)
-		s.lines(common[i]...)
+		s.remarks(block.Common(i))
 	}
 	s.heading("Each of")
 	for _, round := range block.Rounds {
 		s.line(strings.Join(append([]string{round.Guest}, phrases(round.Values)...), " · "))
-		var told []string
-		for i, step := range round.Steps {
-			for _, remark := range remarks(step) {
-				if !slices.Contains(common[i], remark) && !slices.Contains(told, remark) {
-					told = append(told, remark)
-					s.line(remark)
-				}
-			}
+		s.remarks(block.Peculiar(round))
+		for _, step := range round.Steps {
 			s.code(diff(step))
 			// The outcome counts the steps that are done.
 			if step.Status != approval.Done && step.Status != approval.Skipped {
@@ -105,10 +93,8 @@ func phrases(facts []plan.Fact) (all []string) {
 	return all
 }
 
-func remarks(step describe.Step) []string {
-	all := slices.Concat(step.Notes, phrases(step.Impact))
-	for i := range all {
-		all[i] = "• " + all[i]
+func (s *sheet) remarks(r describe.Remarks) {
+	for _, remark := range slices.Concat(r.Notes, phrases(r.Impact)) {
+		s.line("• " + remark)
 	}
-	return all
 }
