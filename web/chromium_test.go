@@ -15,6 +15,7 @@ import (
 
 	"interlock/internal/api/apitest"
 	"interlock/internal/e2e/rig"
+	"interlock/internal/sim/pvesim"
 	"interlock/internal/testenv"
 )
 
@@ -32,9 +33,9 @@ type tab struct {
 	origin string
 }
 
-// onEachScreen gives test a daemon and a browser of its own for each width.
-func onEachScreen(t *testing.T, test func(apitest.Rig, tab)) {
-	t.Helper()
+// TestChromium has one browser and one daemon for all, since starting them is most of the cost.
+func TestChromium(t *testing.T) {
+	t.Parallel()
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -42,20 +43,25 @@ func onEachScreen(t *testing.T, test func(apitest.Rig, tab)) {
 	for _, name := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run"} {
 		options = append(options, chromedp.Flag(name, true))
 	}
+	r := apitest.Start(t)
+	ctx, giveUp := context.WithTimeout(t.Context(), 5*rig.Patience)
+	defer giveUp()
+	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
+	defer stopBrowser()
+	ctx, closeTab := chromedp.NewContext(ctx)
+	defer closeTab()
+
+	b := tab{t, ctx, r.URL}
 	for _, s := range screens {
-		t.Run(s.name, func(t *testing.T) {
-			r := apitest.Start(t)
-			ctx, giveUp := context.WithTimeout(t.Context(), 3*rig.Patience)
-			defer giveUp()
-			ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-			defer stopBrowser()
-			ctx, closeTab := chromedp.NewContext(ctx)
-			defer closeTab()
-			b := tab{t, ctx, r.URL}
-			b.do(chromedp.EmulateViewport(s.width, s.height))
-			test(r, b)
-		})
+		t.Log("on a", s.name)
+		b.do(chromedp.EmulateViewport(s.width, s.height))
+		b.open("/")
+		b.signIn(rig.Oncall)
+		votesAndStaysUpToDate(r, b, s.name)
+		b.click(".who button")
+		b.sees("Your token")
 	}
+	fitsEveryPage(r, b)
 }
 
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -66,7 +72,8 @@ func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 func (b tab) open(path string) { b.do(chromedp.Navigate(b.origin + path)) }
 
 func (b tab) signIn(person string) {
-	b.do(chromedp.SendKeys(chromedp.CSS("#token"), rig.Token(person)+"\r"))
+	b.value[string](fmt.Sprintf(`document.getElementById("token").value = %q`, rig.Token(person)))
+	b.do(chromedp.SendKeys(chromedp.CSS("#token"), "\r"))
 	b.sees("Sign out")
 }
 
@@ -98,15 +105,21 @@ func (b tab) sees(text string) {
 	b.until(`document.body.innerText.includes(%q)`, text)
 }
 
-// look fails if the page is wider than the screen, and under go test -artifacts keeps its picture, in light and dark.
+// look fails if the page is wider than a screen, and under go test -artifacts keeps its pictures, in light and dark.
 func (b tab) look(name string) {
 	b.t.Helper()
-	if b.value[bool](`document.documentElement.scrollWidth > document.documentElement.clientWidth`) {
-		b.t.Errorf("the page %s scrolls sideways", name)
+	for _, s := range screens {
+		b.do(chromedp.EmulateViewport(s.width, s.height))
+		if b.value[bool](`document.documentElement.scrollWidth > document.documentElement.clientWidth`) {
+			b.t.Errorf("the page %s scrolls sideways on a %s", name, s.name)
+		}
+		if flag.Lookup("test.artifacts").Value.String() == "true" {
+			b.photograph(name + "-" + s.name)
+		}
 	}
-	if flag.Lookup("test.artifacts").Value.String() != "true" {
-		return
-	}
+}
+
+func (b tab) photograph(name string) {
 	for _, scheme := range []string{"light", "dark"} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
@@ -118,93 +131,99 @@ func (b tab) look(name string) {
 	}
 }
 
-func TestChromiumVotesAndStaysUpToDate(t *testing.T) {
-	onEachScreen(t, func(r apitest.Rig, b tab) {
-		b.open("/")
-		b.signIn(rig.Oncall)
-		b.sees("Nothing is waiting")
-		first := r.Park("stop_guest", `{"vmid": 104}`)
-		second := r.Park("delete_guest", `{"vmid": 106}`)
-		b.until(`document.title.startsWith("(2) ") && document.querySelectorAll(".row").length == 2`)
+// watchGuard notes whether the buttons are ever deaf to taps, which they are too briefly to ask.
+// At the top of the page, the browser does not scroll to keep them in place.
+const watchGuard = `scrollTo(0, 0), new MutationObserver(() => {
+	window.guarded ||= getComputedStyle(document.getElementById("approve")).pointerEvents == "none";
+}).observe(document.body, {attributes: true}), true`
 
-		// A row that ends, a row that comes and a banner all leave this one where it is.
-		place := fmt.Sprintf(`JSON.stringify(document.getElementById("r%s").getBoundingClientRect())`, second)
-		before := b.value[string](place)
-		r.Vote(rig.DBA, first, "reject")
-		third := r.Park("reboot_guest", `{"vmid": 100}`)
-		r.HTTP(rig.DBA, "POST", "/api/freeze", `{"agent": "other"}`)
-		b.sees("has frozen")
-		b.until(`document.querySelectorAll(".row").length == 3 && document.querySelectorAll(".gone").length == 1`)
-		if after := b.value[string](place); after != before {
-			b.t.Errorf("the row moved from %s to %s", before, after)
-		}
-		b.look("moved")
+// votesAndStaysUpToDate leaves nothing pending or frozen. The label keeps its requests from being repeats.
+func votesAndStaysUpToDate(r apitest.Rig, b tab, label string) {
+	b.sees("Nothing is waiting")
+	written := len(r.PVE.Writes())
+	first := r.Park("ssh_exec", `{"host": "web1", "command": "rm /tmp/%s"}`, label)
+	second := r.Park("update_guest", `{"vmid": 105, "set": {"description": %q}}`, label)
+	b.until(`document.title.startsWith("(2) ") && document.querySelectorAll(".row").length == 2`)
 
-		b.click("#r" + second + " a")
-		b.sees("Disks lost")
-		b.click("#approve")
-		b.sees("Task result: OK")
-		r.Await(second).Is("done")
+	// A row that ends, a row that comes and a banner all leave this one where it is.
+	place := fmt.Sprintf(`JSON.stringify(document.getElementById("r%s").getBoundingClientRect())`, second)
+	before := b.value[string](place)
+	r.Vote(rig.DBA, first, "reject")
+	third := r.Park("update_guest", `{"vmid": 100, "set": {"description": %q}}`, label)
+	r.HTTP(rig.DBA, "POST", "/api/freeze", `{"agent": "other"}`)
+	b.sees("has frozen")
+	b.until(`document.querySelectorAll(".row").length == 3 && document.querySelectorAll(".gone").length == 1`)
+	if after := b.value[string](place); after != before {
+		b.t.Errorf("the row moved from %s to %s", before, after)
+	}
+	r.HTTP(rig.Oncall, "POST", "/api/unfreeze", `{"agent": "other"}`)
 
-		b.open("/requests/" + third)
-		b.do(chromedp.SendKeys(chromedp.CSS("#comment"), "Not during"))
-		r.Vote(rig.DBA, third, "approve")
-		b.sees("dba approved through the API")
-		b.do(chromedp.KeyEvent(" the sale."))
-		b.click("#reject")
-		b.sees("Rejected by oncall")
-		if told := r.Await(third).Is("rejected").Error.Message; !strings.HasSuffix(told, "Not during the sale.") {
-			b.t.Errorf("the agent was told %q", told)
-		}
-		if writes := r.PVE.Writes(); len(writes) != 1 {
-			b.t.Errorf("Proxmox got %v", writes)
-		}
+	b.click("#r" + second + " a")
+	b.sees("+ description: " + label)
+	b.click("#approve")
+	b.sees("Approved by oncall. Done")
 
-		overtaken := r.Park("stop_guest", `{"vmid": 105}`)
-		b.open("/requests/" + overtaken)
-		b.do(chromedp.SendKeys(chromedp.CSS("#comment"), "Half a thou"))
-		r.Vote(rig.DBA, overtaken, "reject")
-		b.sees("Your comment was not sent")
-		b.until(`document.activeElement.value == "Half a thou" && !document.getElementById("approve")`)
-	})
+	b.open("/requests/" + third)
+	b.do(chromedp.SendKeys(chromedp.CSS("#comment"), "No"))
+	b.value[bool](watchGuard)
+	r.Vote(rig.DBA, third, "approve")
+	b.sees("dba approved through the API")
+	if !b.value[bool](`window.guarded === true`) {
+		b.t.Error("the buttons took taps right after they moved")
+	}
+	b.do(chromedp.KeyEvent("pe"))
+	b.click("#reject")
+	b.sees("Rejected by oncall")
+	if told := r.Await(third).Is("rejected").Error.Message; !strings.HasSuffix(told, "Nope") {
+		b.t.Errorf("the agent was told %q", told)
+	}
+	if writes := r.PVE.Writes()[written:]; len(writes) != 1 {
+		b.t.Errorf("Proxmox got %v", writes)
+	}
 }
 
-func TestChromiumFitsEveryPage(t *testing.T) {
-	onEachScreen(t, func(r apitest.Rig, b tab) {
-		b.open("/")
-		b.look("sign-in")
-		link, err := r.Inside.SignInLink(rig.Oncall)
-		check(b.t, err)
-		b.open(strings.TrimPrefix(link, r.URL))
-		b.sees("Nothing is waiting")
+func fitsEveryPage(r apitest.Rig, b tab) {
+	b.look("sign-in")
+	link, err := r.Inside.SignInLink(rig.Oncall)
+	check(b.t, err)
+	b.open(strings.TrimPrefix(link, r.URL))
+	b.sees("Nothing is waiting")
 
-		var steps []string
-		for _, vmid := range []int{100, 104, 105} {
-			steps = append(steps, fmt.Sprintf(`{"tool": "guest_exec", "arguments": {"vmid": %d, "command": "apt-get update && apt-get upgrade -y"}},
-				{"tool": "reboot_guest", "arguments": {"vmid": %[1]d}}`, vmid))
-		}
-		r.Host.SetFile("/etc/app.conf", "listen = 80\nworkers = 4\nlog = info\n")
-		done := r.Park("guest_exec", `{"vmid": 105, "command": "apt-get upgrade -y", "reason": "Security updates are waiting."}`)
-		r.HTTP(rig.Oncall, "POST", "/api/requests/"+done+"/approve", `{"grant": true, "comment": "Fine on staging."}`)
-		r.Await(done).Is("done")
-		for name, id := range map[string]string{
-			"done":   done,
-			"delete": r.Park("delete_guest", `{"vmid": 106, "reason": "It has been off since the migration, and local-lvm on pve3 is 93 percent full."}`),
-			"change": r.Park("submit_change", `{"steps": [%s], "reason": "Patch day."}`, strings.Join(steps, ",")),
-			"write":  r.Park("write_file", `{"host": "web1", "path": "/etc/app.conf", "content": "listen = 80\nworkers = 8\nlog = info\n"}`),
-			"config": r.Park("update_guest", `{"vmid": 101, "set": {"memory": 8192}}`),
-			"long":   r.Park("ssh_exec", `{"host": "web1", "command": "# tidy\n  rm /%s\u202e", "stdin": "y\n", "reason": %[1]q}`, strings.Repeat("x", 200)),
-			"denied": r.Call("stop_guest", `{"vmid": 102}`).Is("denied").RequestID,
-		} {
-			b.open("/requests/" + id)
-			b.look(name)
-		}
-		b.open("/")
-		b.look("pending")
-		r.HTTP(rig.DBA, "POST", "/api/freeze", `{"reason": "Storage incident."}`)
-		for _, name := range []string{"history", "grants", "freeze", "missing"} {
-			b.open("/" + name)
-			b.look(name)
-		}
-	})
+	overtaken := r.Park("stop_guest", `{"vmid": 104}`)
+	b.open("/requests/" + overtaken)
+	b.do(chromedp.SendKeys(chromedp.CSS("#comment"), "Half"))
+	r.Vote(rig.DBA, overtaken, "reject")
+	b.sees("Your comment was not sent")
+	b.until(`document.activeElement.value == "Half" && !document.getElementById("approve")`)
+
+	var steps []string
+	for vmid := 300; vmid < 310; vmid++ {
+		guest := pvesim.VM(vmid, fmt.Sprint("app-", vmid), fmt.Sprint("pve", vmid%3+1), "debian")
+		guest.Running = true
+		r.PVE.AddGuest(guest)
+		steps = append(steps, fmt.Sprintf(`{"tool": "guest_exec", "arguments": {"vmid": %d, "command": "apt-get update && apt-get upgrade -y"}},
+			{"tool": "reboot_guest", "arguments": {"vmid": %[1]d}}`, vmid))
+	}
+	r.Host.SetFile("/etc/app.conf", "listen = 80\nworkers = 4\nlog = info\n")
+	done := r.Park("guest_exec", `{"vmid": 105, "command": "apt-get upgrade -y", "reason": "Security updates are waiting."}`)
+	r.HTTP(rig.Oncall, "POST", "/api/requests/"+done+"/approve", `{"grant": true, "comment": "Fine on staging."}`)
+	r.Await(done).Is("done")
+	for name, id := range map[string]string{
+		"done":   done,
+		"delete": r.Park("delete_guest", `{"vmid": 106, "reason": "It has been off since the migration, and local-lvm on pve3 is 93 percent full."}`),
+		"change": r.Park("submit_change", `{"steps": [%s], "reason": "Patch day."}`, strings.Join(steps, ",")),
+		"write":  r.Park("write_file", `{"host": "web1", "path": "/etc/app.conf", "content": "listen = 80\nworkers = 8\nlog = info\n"}`),
+		"long":   r.Park("ssh_exec", `{"host": "web1", "command": "# tidy\n  rm /%s\u202e", "stdin": "y\n", "reason": %[1]q}`, strings.Repeat("x", 200)),
+		"denied": r.Call("stop_guest", `{"vmid": 102}`).Is("denied").RequestID,
+	} {
+		b.open("/requests/" + id)
+		b.look(name)
+	}
+	b.open("/")
+	b.look("pending")
+	r.HTTP(rig.DBA, "POST", "/api/freeze", `{"reason": "Storage incident."}`)
+	for _, name := range []string{"history", "grants", "freeze"} {
+		b.open("/" + name)
+		b.look(name)
+	}
 }

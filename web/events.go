@@ -20,6 +20,11 @@ const (
 // events tells a page the pending count, and whether to fetch itself again. A
 // request's page need not when only other requests change.
 func (s *Site) events(w http.ResponseWriter, v *Visit) error {
+	done, err := s.streams.Open(v.By.Person.Name)
+	if err != nil {
+		return err // the page then fetches itself every few seconds
+	}
+	defer done()
 	topic := store.TopicQueue
 	if id := v.FormValue("request"); api.IsID(id) {
 		topic = id

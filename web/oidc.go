@@ -116,7 +116,7 @@ func (p providerPages) letIn(v *Visit, attempt oidc.Attempt) (session string, er
 // turnBack shows the sign-in page again, where a token still works.
 func (p providerPages) turnBack(w http.ResponseWriter, v *Visit, next string, err error) error {
 	told := p.explain(err)
-	if p.failures.Allow() {
+	if p.Failures.Allow() {
 		p.Log.Warn("a sign-in failed", "from", v.RemoteAddr, "problem", told.Message)
 	}
 	return p.askForToken(w, v, api.StatusOf(told), next, told.Message)

@@ -7,16 +7,18 @@ import (
 	"strings"
 	"testing"
 
+	"interlock/internal/api"
 	"interlock/internal/api/apitest"
 	"interlock/internal/config"
 	"interlock/internal/e2e/rig"
 )
 
 func TestVotingWithoutJavaScript(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	id := r.Park("delete_guest", `{"vmid": 106, "reason": "Unused since May."}`)
 	path, v := "/requests/"+id, signedIn(t, r, rig.Oncall)
-	v.get("/").has("<title>(1) Pending", path).buttons()
+	v.get("/").has("<title>(1) Pending", path).lacks("Nothing is waiting").buttons()
 	v.get(path).has("DELETE /nodes/pve3/qemu/106", "Disks lost", "Last backup", "in the agent's own words", "Unused since May.", "owned by oncall")
 	v.submit(path, "do", "").is(http.StatusBadRequest)
 	v.submit(path, "do", "approve", "comment", "Go\r\non.").is(http.StatusOK).has("oncall approved on the page", "Go\non.").buttons()
@@ -28,6 +30,7 @@ func TestVotingWithoutJavaScript(t *testing.T) {
 }
 
 func TestOnlyButtonsThatWork(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	oncall, dba := signedIn(t, r, rig.Oncall), signedIn(t, r, rig.DBA)
 	database := "/requests/" + r.Park("create_snapshot", `{"vmid": 103, "name": "before"}`)
@@ -48,6 +51,7 @@ func TestOnlyButtonsThatWork(t *testing.T) {
 }
 
 func TestGrantRevokeAndUndo(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	id := r.Park("guest_exec", `{"vmid": 105, "command": "apt-get upgrade -y"}`)
 	path, v := "/requests/"+id, signedIn(t, r, rig.Oncall)
@@ -61,6 +65,7 @@ func TestGrantRevokeAndUndo(t *testing.T) {
 }
 
 func TestFreeze(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	dba, admin := signedIn(t, r, rig.DBA), signedIn(t, r, rig.Oncall)
 	dba.submit("/freeze", "do", "freeze", "agent", rig.Assistant, "reason", "Incident").buttons("freeze")
@@ -73,6 +78,7 @@ func TestFreeze(t *testing.T) {
 }
 
 func TestHostileTextStaysText(t *testing.T) {
+	t.Parallel()
 	const hostile = "\"></pre></textarea><img src=x>\u202e\x1b[2J\u200b"
 	const shown = `"></pre></textarea><img src=x>\u{202E}\u{1B}[2J\u{200B}`
 	quoted, err := json.Marshal(hostile)
@@ -91,7 +97,50 @@ func TestHostileTextStaysText(t *testing.T) {
 	v.submit("/freeze", "do", "freeze", "reason", hostile).has(shown).lacks("<img src=x", "\u202e")
 }
 
+func TestADiffComesWithTheWholeFile(t *testing.T) {
+	t.Parallel()
+	r := apitest.Start(t)
+	const far = "far from the change\n1\n2\n3\n4\n"
+	r.Host.SetFile("/etc/motd", far+"old\n")
+	path := "/requests/" + r.Park("write_file", `{"host": "web1", "path": "/etc/motd", "content": %q}`, far+"new\n")
+	signedIn(t, r, rig.Oncall).get(path).has("<ins>+new", far+"new\n</pre>")
+}
+
+func TestWarningsAreShownOnlyToPeople(t *testing.T) {
+	t.Parallel()
+	const warning = "and nobody is in it."
+	r := apitest.Start(t, func(c *config.Config) { delete(c.People, rig.DBA) })
+	signedIn(t, r, rig.Oncall).get("/history").has(`the group "dba", ` + warning + "</p>")
+	stranger(t, r).get("/").lacks(warning)
+}
+
+func TestStreamsAreCappedForEachPerson(t *testing.T) {
+	t.Parallel()
+	r := apitest.Start(t)
+	listen := func(v *visitor) (status int, stop func() error) {
+		reply, err := v.client.Get(r.URL + "/events")
+		check(t, err)
+		t.Cleanup(func() { reply.Body.Close() })
+		return reply.StatusCode, reply.Body.Close
+	}
+	oncall := signedIn(t, r, rig.Oncall)
+	var stop func() error
+	for i := range api.MaxStreams {
+		var status int
+		if status, stop = listen(oncall); status != http.StatusOK {
+			t.Fatalf("stream %d got %d", i, status)
+		}
+	}
+	signedIn(t, r, rig.Oncall).get("/events").is(http.StatusTooManyRequests).has("32 streams")
+	if status, _ := listen(signedIn(t, r, rig.DBA)); status != http.StatusOK {
+		t.Errorf("another person's stream got %d", status)
+	}
+	check(t, stop())
+	rig.Eventually(t, "a closed stream makes room", func() bool { status, _ := listen(oncall); return status == http.StatusOK })
+}
+
 func TestListsArePagedAndSearched(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t, func(c *config.Config) {
 		agent := c.Agents[rig.Assistant]
 		agent.MaxPending = 100

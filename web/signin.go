@@ -4,26 +4,18 @@ import (
 	"net/http"
 	"time"
 
-	"golang.org/x/time/rate"
-
+	"interlock/internal/api"
 	"interlock/internal/fault"
 	"interlock/internal/identity"
 	"interlock/internal/store"
 )
 
-const (
-	failuresAMinute = 20
-	linkLife        = 12 * time.Hour
-)
+const linkLife = 12 * time.Hour
 
 var (
 	signInTemplate = ownTemplate("sign-in")
 	linkTemplate   = ownTemplate("link")
 )
-
-func newFailureLimit() *rate.Limiter {
-	return rate.NewLimiter(rate.Every(time.Minute/failuresAMinute), failuresAMinute)
-}
 
 func (s *Site) signInForm(w http.ResponseWriter, v *Visit) error {
 	return s.askForToken(w, v, http.StatusOK, v.FormValue("next"), "")
@@ -34,19 +26,21 @@ func (s *Site) askForToken(w http.ResponseWriter, v *Visit, status int, next, pr
 	return s.Render(w, v, Page{Template: signInTemplate, Status: status, Title: "Sign in", Problem: problem, Data: form})
 }
 
-// signIn looks at the token before the limit. Behind a proxy everyone has one
-// address, so a limit that came first would let anyone lock the approvers out.
 func (s *Site) signIn(w http.ResponseWriter, v *Visit) error {
 	next := v.PostFormValue("next")
 	if person, known := s.Directory.PersonByToken(v.text("token")); known {
 		return s.StartSession(w, v, person, "with a token", next)
 	}
-	if !s.failures.Allow() {
-		w.Header().Set("Retry-After", "60")
-		return s.askForToken(w, v, http.StatusTooManyRequests, next, "That is not a person's token, and too many sign-ins have failed. The right token still works.")
+	return s.turnAway(w, v, next, "That is not a person's token. An agent's token cannot sign in.")
+}
+
+// turnAway answers a sign-in that has failed.
+func (s *Site) turnAway(w http.ResponseWriter, v *Visit, next, problem string) error {
+	if !s.Failures.Allow() {
+		return s.askForToken(w, v, http.StatusTooManyRequests, next, api.TooManyFailures(w.Header()).Message)
 	}
-	s.Log.Warn("a sign-in failed", "from", v.RemoteAddr)
-	return s.askForToken(w, v, http.StatusUnauthorized, next, "That is not a person's token. An agent's token cannot sign in.")
+	s.Log.Warn("a sign-in failed", "from", v.RemoteAddr, "route", v.Pattern)
+	return s.askForToken(w, v, http.StatusUnauthorized, next, problem)
 }
 
 // SignInLink returns an address that signs the person in, once.
@@ -98,5 +92,5 @@ func (s *Site) spentLink(w http.ResponseWriter, v *Visit) error {
 	if v.session != "" {
 		return seeOther(w, v, "/")
 	}
-	return s.askForToken(w, v, http.StatusUnauthorized, "/", "That link has been used, or has expired. Sign in with your token.")
+	return s.turnAway(w, v, "/", "That link has been used, or has expired. Sign in with your token.")
 }

@@ -12,6 +12,7 @@ import (
 )
 
 func TestSignInReturnsToThePageAskedFor(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	path := "/requests/" + r.Park("delete_guest", `{"vmid": 106}`)
 	v := stranger(t, r)
@@ -29,6 +30,7 @@ func TestSignInReturnsToThePageAskedFor(t *testing.T) {
 }
 
 func TestStrangersSeeNothing(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	path := "/requests/" + r.Park("delete_guest", `{"vmid": 106}`)
 	v := stranger(t, r).staysPut()
@@ -42,6 +44,7 @@ func TestStrangersSeeNothing(t *testing.T) {
 }
 
 func TestCookieFlags(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t, func(c *config.Config) { c.PublicURL = "https://interlock.example.com" })
 	cookie, err := http.ParseSetCookie(stranger(t, r).staysPut().post("/sign-in", "token", rig.Token(rig.DBA)).header.Get("Set-Cookie"))
 	check(t, err)
@@ -51,6 +54,7 @@ func TestCookieFlags(t *testing.T) {
 }
 
 func TestSessionsEnd(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	removed, rekeyed, kept := signedIn(t, r, rig.DBA), signedIn(t, r, rig.Backup), signedIn(t, r, rig.Oncall)
 	delete(r.Settings.People, rig.DBA)
@@ -68,14 +72,27 @@ func TestSessionsEnd(t *testing.T) {
 }
 
 func TestFailedSignInsLockNobodyOut(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	v := stranger(t, r)
 	v.post("/sign-in", "token", "wrong").is(http.StatusUnauthorized)
 	rig.Eventually(t, "failures are limited", func() bool { return v.post("/sign-in", "token", "wrong").status == http.StatusTooManyRequests })
+	for way, fail := range map[string]func() int{
+		"a link":  func() int { return v.get("/sign-in/wrong").status },
+		"the API": func() int { status, _ := r.HTTP("nobody", http.MethodGet, "/api/requests", ""); return status },
+	} {
+		rig.Eventually(t, way+" is limited", func() bool { return fail() == http.StatusTooManyRequests })
+	}
 	signedIn(t, r, rig.Oncall)
+	for name, want := range map[string]int{rig.Oncall: http.StatusOK, rig.Assistant: http.StatusUnauthorized, "": http.StatusUnauthorized} {
+		if status, reply := r.HTTP(name, http.MethodGet, "/api/requests", ""); status != want {
+			t.Errorf("%q got %d %s", name, status, reply)
+		}
+	}
 }
 
 func TestALinkSignsInOnce(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	link, err := r.Inside.SignInLink(rig.DBA)
 	check(t, err)
@@ -91,6 +108,7 @@ func TestALinkSignsInOnce(t *testing.T) {
 }
 
 func TestForeignFormsDoNothing(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	path := "/requests/" + r.Park("delete_guest", `{"vmid": 106}`)
 	v := signedIn(t, r, rig.Oncall)
@@ -107,6 +125,7 @@ func TestForeignFormsDoNothing(t *testing.T) {
 }
 
 func TestASignInIsRecorded(t *testing.T) {
+	t.Parallel()
 	r := apitest.Start(t)
 	signedIn(t, r, rig.DBA)
 	if _, trail := r.HTTP(rig.Oncall, http.MethodGet, "/api/audit", ""); !strings.Contains(trail, `"kind":"sign_in","person":"dba"`) {

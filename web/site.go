@@ -32,6 +32,8 @@ type Options struct {
 	PublicURL string
 	// Warnings returns what everyone should know, such as that the policy failed to reload.
 	Warnings func() []string
+	// Failures comes from [api.NewFailureLimit], and is shared with the API.
+	Failures *rate.Limiter
 	Log      *slog.Logger
 }
 
@@ -40,15 +42,14 @@ type Site struct {
 	Options
 	routes  *http.ServeMux
 	origins *http.CrossOriginProtection
-	// failures is spent by sign-ins with a wrong token.
-	failures *rate.Limiter
+	streams api.Streams
 	// providerLink begins a sign-in through the OIDC provider, if there is one.
 	providerLink string
 }
 
 // New returns a site.
 func New(o Options) *Site {
-	s := &Site{Options: o, routes: http.NewServeMux(), origins: http.NewCrossOriginProtection(), failures: newFailureLimit()}
+	s := &Site{Options: o, routes: http.NewServeMux(), origins: http.NewCrossOriginProtection()}
 	s.HandleOpen("GET /assets/{name}", serveAsset)
 	s.HandleOpen("GET /sign-in", s.signInForm)
 	s.HandleOpen("POST /sign-in", s.signIn)

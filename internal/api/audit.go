@@ -50,6 +50,11 @@ func (s *Server) export(w http.ResponseWriter, r *http.Request, by gate.Actor, r
 	if err != nil {
 		return err
 	}
+	done, err := s.exports.Open(by.Person.Name)
+	if err != nil {
+		return err
+	}
+	defer done()
 	w.Header().Set("Content-Type", "application/jsonl")
 	w.Header().Set("X-Accel-Buffering", "no") // or nginx would hold back a trail that is followed
 	out := &download{to: w, admitted: func() bool {

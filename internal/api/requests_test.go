@@ -1,7 +1,9 @@
 package api_test
 
 import (
+	"context"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +12,7 @@ import (
 	"interlock/internal/api/apitest"
 	"interlock/internal/e2e/rig"
 	"interlock/internal/fault"
+	"interlock/internal/sim/sshsim"
 )
 
 type exchange struct {
@@ -38,7 +41,9 @@ func TestVotesGetTheirStatus(t *testing.T) {
 		exchange{"nobody", approve, "", 401, ""},
 		exchange{"", "GET /api/requests", "", 401, ""},
 		exchange{rig.Oncall, approve, "", 403, "needs a member of dba"},
-		exchange{rig.DBA, "GET /api/requests/ID/approve", "", 405, ""},
+		exchange{rig.DBA, "GET /api/requests/ID/approve", "", 405, "takes only POST"},
+		exchange{rig.DBA, "POST /api/requests", "", 405, "takes only GET"},
+		exchange{rig.DBA, "GET /api/request", "", 404, `"code":"not_found"`},
 		exchange{rig.DBA, "POST /api/requests/none/approve", "", 404, "request_not_found"},
 		exchange{rig.DBA, "POST /api/requests/ID/reject", `{"comment": "No room."}`, 200, `"status":"rejected"`},
 		exchange{rig.DBA, approve, "", 409, "too_late"},
@@ -98,13 +103,36 @@ func TestGrantsUndoAndFreezes(t *testing.T) {
 
 func TestContentIsShownOnlyOnRequest(t *testing.T) {
 	r := apitest.Start(t)
-	command := "/api/requests/" + r.Park("ssh_exec", `{"host": "web1", "command": "sh", "stdin": "marked-stdin"}`)
-	password := "/api/requests/" + r.Park("update_guest", `{"vmid": 105, "set": {"cipassword": "marked-password"}}`)
-	for path, shown := range map[string]bool{"/api/requests": false, command: false, command + "?reveal=true": true, password + "?reveal=true": false} {
-		if status, reply := r.HTTP(rig.DBA, "GET", path, ""); status != 200 || strings.Contains(reply, "marked-") != shown {
-			t.Errorf("%s got %d %s", path, status, reply)
+	r.Host.SetFile("/etc/motd", "marked-old\n")
+	r.Host.Handle(func(context.Context, sshsim.Command) sshsim.Reply {
+		return sshsim.Reply{Stdout: "marked-stdout", Stderr: "marked-stderr", ExitCode: 1}
+	})
+	shows := func(method, path string, want ...string) {
+		t.Helper()
+		status, reply := r.HTTP(rig.DBA, method, path, "")
+		got := slices.Compact(slices.Sorted(slices.Values(regexp.MustCompile(`marked-\w+`).FindAllString(reply, -1))))
+		// Bytes would marshal in base64, where the mark begins so.
+		if status != 200 || !slices.Equal(got, want) || strings.Contains(reply, "bWFya2Vk") {
+			t.Errorf("%s %s got %d with %q, want %q: %s", method, path, status, got, want, reply)
 		}
 	}
+	const command = `{"host": "web1", "command": "sh", "stdin": "marked-stdin"}`
+	streams := []string{"marked-stderr", "marked-stdin", "marked-stdout"}
+	for id, revealed := range map[string][]string{
+		r.Park("ssh_exec", command): streams,
+		r.Park("submit_change", `{"steps": [{"tool": "ssh_exec", "arguments": %s}]}`, command): streams,
+		r.Park("write_file", `{"host": "web1", "path": "/etc/motd", "content": "marked-new"}`): {"marked-new", "marked-old"},
+		r.Park("update_guest", `{"vmid": 105, "set": {"cipassword": "marked-password"}}`):      nil,
+	} {
+		path := "/api/requests/" + id
+		shows("GET", path)
+		shows("POST", path+"/approve")
+		r.Await(id)
+		shows("GET", path+"?reveal=false")
+		shows("GET", path+"?reveal=true", revealed...)
+	}
+	shows("GET", "/api/requests")
+	shows("GET", "/api/audit")
 }
 
 func TestClientPages(t *testing.T) {

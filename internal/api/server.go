@@ -12,6 +12,8 @@ import (
 	"net/http"
 	"strings"
 
+	"golang.org/x/time/rate"
+
 	"interlock/internal/approval"
 	"interlock/internal/fault"
 	"interlock/internal/gate"
@@ -26,13 +28,16 @@ type Options struct {
 	Gate      *gate.Gate
 	Directory *identity.Directory
 	PublicURL string
-	Log       *slog.Logger
+	// Failures comes from [NewFailureLimit], and is shared with the page.
+	Failures *rate.Limiter
+	Log      *slog.Logger
 }
 
 // Server answers below /api/.
 type Server struct {
 	Options
-	routes *http.ServeMux
+	routes  *http.ServeMux
+	exports Streams
 }
 
 // New returns a server with the routes for requests, grants and freezes.
@@ -49,6 +54,7 @@ func New(o Options) *Server {
 	s.Handle("GET /api/freezes", s.listFreezes)
 	s.Handle("POST /api/freeze", s.freeze)
 	s.Handle("POST /api/unfreeze", s.unfreeze)
+	s.routes.HandleFunc(anyRoute, s.noSuchRoute)
 	return s
 }
 
@@ -58,6 +64,20 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.routes.ServeHTTP(w, r)
 }
 
+const anyRoute = "/"
+
+// noSuchRoute refuses in JSON what the mux would refuse in plain text.
+func (s *Server) noSuchRoute(w http.ResponseWriter, r *http.Request) {
+	for _, method := range []string{http.MethodGet, http.MethodPost} {
+		if _, pattern := s.routes.Handler(&http.Request{Method: method, URL: r.URL}); pattern != anyRoute {
+			w.Header().Set("Allow", method)
+			refuse(w, http.StatusMethodNotAllowed, fault.New(fault.InvalidArgument, "This route takes only %s.", method).Fix("Use that method."))
+			return
+		}
+	}
+	refuse(w, http.StatusNotFound, fault.New(fault.NotFound, "The API has no such route.").Fix("See docs/api.md for the routes."))
+}
+
 // Handler answers a person who has shown their token. If it returns an error,
 // it must not have begun the reply.
 type Handler func(w http.ResponseWriter, r *http.Request, by gate.Actor) error
@@ -65,12 +85,9 @@ type Handler func(w http.ResponseWriter, r *http.Request, by gate.Actor) error
 // Handle adds a route that only a person's bearer token opens.
 func (s *Server) Handle(pattern string, handle Handler) {
 	s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		person, known := s.Directory.PersonByToken(strings.TrimSpace(token))
-		if !known || !strings.EqualFold(scheme, "Bearer") {
-			w.Header().Set("WWW-Authenticate", `Bearer realm="interlock"`)
-			refuse(w, http.StatusUnauthorized, fault.New(fault.Forbidden, "That is not the token of a person.").
-				Fix("Use the token of someone in the configuration's [people]. An agent's token opens only /mcp."))
+		person, known := s.Directory.PersonByToken(bearerToken(r))
+		if !known {
+			s.turnAway(w, r)
 			return
 		}
 		if err := handle(w, r, gate.Actor{Person: person, Channel: approval.API}); err != nil {
@@ -81,6 +98,28 @@ func (s *Server) Handle(pattern string, handle Handler) {
 			refuse(w, StatusOf(told), told)
 		}
 	})
+}
+
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// turnAway counts only guesses as failed sign-ins. No token, or an agent's, is always told the plain cause.
+func (s *Server) turnAway(w http.ResponseWriter, r *http.Request) {
+	token := bearerToken(r)
+	if _, agent := s.Directory.AgentByToken(token); token != "" && !agent {
+		if !s.Failures.Allow() {
+			refuse(w, http.StatusTooManyRequests, TooManyFailures(w.Header()))
+			return
+		}
+		s.Log.Warn("a sign-in failed", "from", r.RemoteAddr, "route", r.Pattern)
+	}
+	w.Header().Set("WWW-Authenticate", `Bearer realm="interlock"`)
+	refuse(w, http.StatusUnauthorized, fault.New(fault.Forbidden, "That is not the token of a person.").
+		Fix("Use the token of someone in the configuration's [people]. An agent's token opens only /mcp."))
 }
 
 // StatusOf returns the HTTP status with which a person is refused.

@@ -7,9 +7,10 @@ import (
 
 // openPages mounts the people's ways in: the page and the API.
 func (d *Daemon) openPages() {
-	d.api = api.New(api.Options{Gate: d.Gate, Directory: d.Directory, PublicURL: d.config.PublicURL, Log: d.log})
+	failures := api.NewFailureLimit()
+	d.api = api.New(api.Options{Gate: d.Gate, Directory: d.Directory, PublicURL: d.config.PublicURL, Failures: failures, Log: d.log})
 	d.site = web.New(web.Options{
-		Gate: d.Gate, Directory: d.Directory, Store: d.store, PublicURL: d.config.PublicURL, Warnings: d.Warnings, Log: d.log,
+		Gate: d.Gate, Directory: d.Directory, Store: d.store, PublicURL: d.config.PublicURL, Warnings: d.Warnings, Failures: failures, Log: d.log,
 	})
 	if d.noVNC != nil {
 		d.site.ServeConsoles(d.noVNC, d.config.Console.MaxSession.Duration)

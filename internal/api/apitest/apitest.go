@@ -4,11 +4,13 @@ package apitest
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"net"
 	"sync"
 	"testing"
 
+	"interlock/internal/approval"
 	"interlock/internal/config"
 	"interlock/internal/daemon"
 	"interlock/internal/e2e/rig"
@@ -42,6 +44,7 @@ type Rig struct {
 	*rig.Rig
 	Inside   *daemon.Daemon
 	Settings *config.Config
+	t        *testing.T
 }
 
 // Start serves [Rules] until the test ends. Each edit changes the configuration first.
@@ -53,7 +56,7 @@ func Start(t *testing.T, edits ...func(*config.Config)) Rig {
 			t.Fatal(err)
 		}
 	}
-	r := Rig{Rig: rig.Prepare(t, rig.Options{Rules: Rules})}
+	r := Rig{Rig: rig.Prepare(t, rig.Options{Rules: Rules}), t: t}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
 	r.URL = "http://" + listener.Addr().String()
@@ -80,7 +83,17 @@ func Start(t *testing.T, edits ...func(*config.Config)) Rig {
 	return r
 }
 
-// Park makes a call that must wait for people, and returns the request's id.
+// Park files a request that must wait for people, and returns its id. It goes
+// straight to the gate, since a call over MCP would be held for a while.
 func (r Rig) Park(tool, arguments string, values ...any) string {
-	return r.Call(tool, arguments, values...).Is("pending").RequestID
+	r.t.Helper()
+	if len(values) > 0 {
+		arguments = fmt.Sprintf(arguments, values...)
+	}
+	agent, _ := r.Inside.Directory.Agent(rig.Assistant)
+	answer, err := r.Inside.Gate.Call(r.t.Context(), agent, tool, []byte(arguments))
+	if err != nil || answer.Status != approval.Pending {
+		r.t.Fatalf("%s was not parked: %+v, %v", tool, answer.Request, err)
+	}
+	return answer.ID
 }
