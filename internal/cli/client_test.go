@@ -52,6 +52,7 @@ func TestAPersonAnswersFromATerminal(t *testing.T) {
 	reboot := r.Park("reboot_guest", `{"vmid": 100}`)
 	commandSays(t, "Reboot VM 100 (web-1)", "requests", oncall)
 	commandSays(t, "│ -old\n  │ +new\\u{1B}[2J\n", "requests", r.URL+"/requests/"+write, oncall)
+	commandSays(t, "as it is written:\n  │ new", "requests", write, oncall)
 	commandSays(t, "Rejected by dba", "reject", write, "-m", "No.", dba)
 	commandSays(t, write, "requests", "--status=all", "--search=motd", oncall)
 	commandSays(t, `error: "12" is not the whole id`, "approve", "12", oncall)

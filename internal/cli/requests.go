@@ -30,7 +30,8 @@ func requestsCommand() *cobra.Command {
 	cmd.Flags().IntVar(&limit, "limit", api.DefaultLimit, "list at most this many")
 	return asPerson(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if len(args) == 1 {
-			return showRequest(cmd, client, args[0])
+			_, err := showRequest(cmd, client, args[0])
+			return err
 		}
 		if status == "all" {
 			status = ""
@@ -47,17 +48,18 @@ func requestPath(id string) (string, error) {
 	return "/api/requests/" + id, nil
 }
 
-func showRequest(cmd *cobra.Command, client *api.Client, id string) error {
+// showRequest asks for stdin and file content too, since nobody can judge a request without them.
+func showRequest(cmd *cobra.Command, client *api.Client, id string) (shown describe.Description, _ error) {
 	path, err := requestPath(id)
 	if err != nil {
-		return err
+		return shown, err
 	}
 	request, err := client.Get[api.Request](cmd.Context(), path+"?reveal=true")
 	if err != nil {
-		return err
+		return shown, err
 	}
 	_, err = fmt.Fprint(cmd.OutOrStdout(), request.Description.FullText())
-	return err
+	return request.Description, err
 }
 
 func listRequests(cmd *cobra.Command, client *api.Client, query url.Values, limit int) error {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"interlock/internal/api"
+	"interlock/internal/approval"
 )
 
 func approveCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func approveCommand() *cobra.Command {
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "neither show the request nor ask")
 	return asPerson(cmd, func(cmd *cobra.Command, client *api.Client, args []string) error {
 		if !yes && term.IsTerminal(int(os.Stdin.Fd())) {
-			if err := confirmApproval(cmd, client, args[0]); err != nil {
+			if err := confirmApproval(cmd, client, args[0], body); err != nil {
 				return err
 			}
 		}
@@ -46,11 +47,21 @@ func rejectCommand() *cobra.Command {
 	})
 }
 
-func confirmApproval(cmd *cobra.Command, client *api.Client, id string) error {
-	if err := showRequest(cmd, client, id); err != nil {
+func confirmApproval(cmd *cobra.Command, client *api.Client, id string, body api.Approval) error {
+	shown, err := showRequest(cmd, client, id)
+	if err != nil {
 		return err
 	}
-	fmt.Fprint(cmd.ErrOrStderr(), "\nApprove? [y/N] ")
+	if shown.Status != approval.Pending {
+		return fmt.Errorf("the request is no longer pending: it is %s", shown.Status)
+	}
+	question := "Approve"
+	if body.BreakGlass {
+		question = "Break the glass, and approve"
+	} else if body.Grant {
+		question = cmp.Or(shown.Grant, question)
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "\n%s\n%s? [y/N] ", shown.Title, question)
 	answer, _ := interruptible(cmd.Context(), func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
 	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
 		return errors.New("no vote was cast")

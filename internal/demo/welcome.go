@@ -34,6 +34,10 @@ Guests tagged prod need two people. These tokens sign in on the page, and work w
    oncall  {{.Oncall}}
    dba     {{.DBA}}
 
+With no browser:
+
+   INTERLOCK_URL={{.URL}} go run ./cmd/interlock requests
+
 Ctrl-C stops the demo, and leaves nothing behind.
 `))
 
