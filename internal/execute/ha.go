@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"interlock/internal/fault"
+	"interlock/internal/inspect"
 	"interlock/internal/plan"
 	"interlock/internal/proxmox"
 )
@@ -24,7 +25,7 @@ func awaited(step plan.Step) []plan.Target {
 	for _, target := range step.Targets {
 		// A start of many guests skips some by design.
 		starts := step.Action == plan.GuestStart && len(step.Targets) == 1
-		if (target.HA || asksHA) && (starts || step.Action == plan.GuestStop || step.Action == plan.GuestShutdown || step.Action == plan.GuestMigrate) {
+		if (target.HA || asksHA) && !inspect.SkipsHA(step, target) && (starts || step.Action == plan.GuestStop || step.Action == plan.GuestShutdown || step.Action == plan.GuestMigrate) {
 			guests = append(guests, target)
 		}
 	}
@@ -74,6 +75,7 @@ const haPatience = 10 * time.Minute
 func await(ctx context.Context, client *proxmox.Client, step plan.Step, guest plan.Target, progress func(string)) error {
 	progress(fmt.Sprintf("waiting for the HA manager to act on %s", guest))
 	var verdict error
+	var tried bool
 	idleSince := time.Now()
 	err := proxmox.Poll(ctx, func() (bool, error) {
 		inventory, err := client.InventorySince(ctx, time.Now())
@@ -90,7 +92,9 @@ func await(ctx context.Context, client *proxmox.Client, step plan.Step, guest pl
 		} else if err != nil {
 			return false, err
 		}
-		busy := status.Lock != "" || status.HA.State == "migrate" || status.HA.State == "relocate"
+		moving := status.HA.State == "migrate" || status.HA.State == "relocate"
+		busy := moving || status.Lock != ""
+		tried = tried || moving
 		switch {
 		case !busy && row.Node == cmp.Or(wantedNode(step), row.Node) && settled(step, guest, status.Status):
 			return true, nil
@@ -99,6 +103,9 @@ func await(ctx context.Context, client *proxmox.Client, step plan.Step, guest pl
 				Fix("Call list_tasks to find the task that failed.")
 		case busy:
 			idleSince = time.Now()
+		case tried && step.Action == plan.GuestMigrate && row.Node == guest.Node: // HA tries once, and reports no error
+			verdict = fault.New(fault.TaskFailed, "The HA manager tried to move %s and gave up; it is %s on node %s.", guest, status.Status, row.Node).
+				Fix("Call list_tasks to find the task that failed.")
 		case time.Since(idleSince) > haPatience:
 			verdict = fault.New(fault.OutcomeUnknown, "The HA manager took the request and has not carried it out in %v; %s is %s on node %s.", haPatience, guest, status.Status, row.Node)
 		}

@@ -1,6 +1,7 @@
 package execute
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -28,7 +29,7 @@ func (e *Executor) followAPI(ctx context.Context, step plan.Step, handle plan.Ha
 			return result, err
 		}
 	}
-	err = awaitBoot(ctx, client, step)
+	err = cmp.Or(awaitBoot(ctx, client, step), checkAll(ctx, client, step))
 	refresh(ctx, client, step, &result)
 	return result, err
 }

@@ -167,17 +167,21 @@ func (c *apiCheck) findGuests(ctx context.Context) error {
 // names, and the guests that it mentions and that exist.
 func (c *apiCheck) impliedGuests(ctx context.Context) ([]int, error) {
 	class := c.class
-	if len(class.Pools) > 0 {
+	stored, err := c.storedSelection(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if len(class.Pools) > 0 || stored.Pool != "" {
 		if err := c.inventory.CheckPools(); err != nil {
 			return nil, err
 		}
-	} else if len(class.Mentioned) == 0 && class.Every == pveapi.NoMore {
+	} else if len(class.Mentioned) == 0 && class.Every == pveapi.NoMore && class.Stored == pveapi.NothingStored {
 		return nil, nil
 	}
 	return c.find(ctx, func(vmid int, node, pool string) bool {
 		inSet := class.Every == pveapi.AllInCluster || class.Every != pveapi.NoMore && node == class.Node
 		return inSet && !slices.Contains(class.Except, vmid) ||
-			slices.Contains(class.Mentioned, vmid) || pool != "" && slices.Contains(class.Pools, pool)
+			slices.Contains(class.Mentioned, vmid) || class.HasPool(pool) || stored.has(vmid, node, pool)
 	})
 }
 

@@ -54,18 +54,39 @@ func (s *survey) findBackups(ctx context.Context, guests []*Guest) backups {
 	return found
 }
 
-// last returns the time of the guest's newest backup, and words for it. The
-// backups of an earlier guest with the same VMID do not count.
+// dropInherited forgets a VM's backups if the newest holds another UUID. The
+// creation time cannot tell, because a clone has its template's.
+func (s *survey) dropInherited(ctx context.Context, b backups, g *Guest) {
+	newest, found := b.newest(g)
+	if !found || g.Config.UUID() == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, backupPatience)
+	defer cancel()
+	// A backup that cannot be opened now is no reason to say that there is none.
+	if saved, _ := s.archivedConfig(ctx, g.home.Node, newest.VolID); saved.UUID() != "" && !strings.EqualFold(saved.UUID(), g.Config.UUID()) {
+		delete(b.byVMID, g.VMID)
+	}
+}
+
+// newest leaves out the backups that are known to be older than the guest.
+func (b backups) newest(g *Guest) (newest proxmox.Volume, found bool) {
+	for _, volume := range b.byVMID[g.VMID] {
+		if !g.Planned && volume.GuestType() == g.Type && !time.Unix(volume.CTime, 0).Before(g.lineage.Since) && volume.CTime > newest.CTime {
+			newest, found = volume, true
+		}
+	}
+	return newest, found
+}
+
+// last returns the time of the guest's newest backup, and words for it.
 func (b backups) last(g *Guest) (time.Time, string) {
 	if g.backedUp {
 		return time.Now().UTC().Truncate(time.Second), "made by an earlier step"
 	}
 	var newest time.Time
-	for _, volume := range b.byVMID[g.VMID] {
-		made := time.Unix(volume.CTime, 0).UTC()
-		if !g.Planned && volume.GuestType() == g.Type && !made.Before(g.lineage.Since) && made.After(newest) {
-			newest = made
-		}
+	if volume, found := b.newest(g); found {
+		newest = time.Unix(volume.CTime, 0).UTC()
 	}
 	unread := "storage " + strings.Join(b.silent, ", ") + " did not answer"
 	switch {

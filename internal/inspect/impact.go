@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -62,6 +63,9 @@ func (c *apiCheck) assess(ctx context.Context) error {
 	if c.class.Every == pveapi.RunningOnNode {
 		c.note("Running guests", cmp.Or(listGuests(c.touches), "none"))
 	}
+	if skipped := slices.DeleteFunc(slices.Clone(c.touches), func(g *Guest) bool { return !SkipsHA(c.step, g.Target) }); len(skipped) > 0 {
+		c.note("Skipped, being managed by HA", listGuests(skipped))
+	}
 	if c.step.Risk == plan.Destructive && len(c.touches) > 0 {
 		c.noteBackups(ctx)
 	}
@@ -93,6 +97,9 @@ func (c *apiCheck) noteLosses(ctx context.Context, g *Guest) {
 
 func (c *apiCheck) noteBackups(ctx context.Context) {
 	found := c.findBackups(ctx, c.touches)
+	if c.subject != nil { // opening a backup of each of a node's guests would take too long
+		c.dropInherited(ctx, found, c.subject)
+	}
 	last := map[int]time.Time{}
 	var without []*Guest
 	for _, g := range c.touches {

@@ -49,6 +49,9 @@ func (s *survey) guest(ctx context.Context, vmid int) (*Guest, error) {
 
 // apply does to g what the step will do to the guest.
 func (s *survey) apply(ctx context.Context, step plan.Step, g *Guest) error {
+	if SkipsHA(step, g.Target) {
+		return nil
+	}
 	request := step.API
 	// A step also targets guests that it merely borrows from, such as a volume's owner.
 	direct := strings.Contains(request.Path+"/", fmt.Sprintf("/%s/%d/", g.Type, g.VMID))

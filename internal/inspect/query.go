@@ -1,7 +1,9 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
+	"strings"
 
 	"interlock/internal/plan"
 )
@@ -13,6 +15,23 @@ var readActions = map[plan.Kind]plan.Action{
 	plan.KindGuest:   plan.GuestRead,
 }
 
+// questions words the queries. The gap is for the target.
+var questions = map[string]string{
+	"list_targets":         "List the clusters and SSH hosts",
+	"get_cluster_status":   "Check the health of {}",
+	"list_nodes":           "List the nodes of {}",
+	"get_node_status":      "Read the state of {}",
+	"list_guests":          "List the guests of {}",
+	"get_guest":            "Read the state and settings of {}",
+	"list_storage":         "List the storages of {}",
+	"list_storage_content": "List the volumes in {}",
+	"list_snapshots":       "List the snapshots of {}",
+	"list_tasks":           "List the tasks of {}",
+	"get_task":             "Read a task of {}",
+	"get_metrics":          "Read the load history of {}",
+	"search_api":           "Search the Proxmox API",
+}
+
 // query is the hot path: it makes no request but the shared inventory's.
 func (i *Inspector) query(ctx context.Context, op plan.Operation, scope plan.Scope) (plan.Step, error) {
 	target, err := i.queryTarget(ctx, op.Query.Subject, scope)
@@ -20,7 +39,7 @@ func (i *Inspector) query(ctx context.Context, op plan.Operation, scope plan.Sco
 		return plan.Step{}, err
 	}
 	return plan.Step{
-		Summary: "Run " + op.Query.Name + " on " + target.String(),
+		Summary: strings.Replace(cmp.Or(questions[op.Query.Name], "Look at {}"), "{}", target.String(), 1),
 		Action:  readActions[target.Kind], Risk: plan.Read, Targets: []plan.Target{target}, Operation: op,
 	}, nil
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -103,6 +104,9 @@ func (c *apiCheck) checkMigration() error {
 	if to == g.Node {
 		return conflict("%s is already on node %s.", title(g), to).Fix("Choose another node; list_nodes shows them.")
 	}
+	if err := c.checkTiedToNode(); err != nil {
+		return err
+	}
 	c.step.Changes = []plan.Change{{Key: "node", Before: g.Node, After: to}}
 	if c.class.Node == "" { // the HA manager chooses how
 		return nil
@@ -117,6 +121,25 @@ func (c *apiCheck) checkMigration() error {
 		c.note("Downtime", "the container is shut down, moved and started again")
 	}
 	return c.checkLocalDisks(live)
+}
+
+// checkTiedToNode finds what Proxmox would refuse only once the migration runs.
+func (c *apiCheck) checkTiedToNode() error {
+	g := c.subject
+	for _, drive := range g.Config.Drives() {
+		storage, err := c.inventory.Storage(g.Node, storageOf(drive.Volume))
+		if err == nil && !storage.Shared && drive.CDROM && strings.Contains(drive.Volume, ":iso/") {
+			return conflict("%s has an ISO from the local storage %s in %s, and Proxmox does not migrate those.", title(g), storage.Storage, drive.Key).
+				Fix(`Eject it first: call update_guest with %s set to "none,media=cdrom".`, drive.Key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(g.Config)) {
+		device := proxmox.Property(g.Config[key], "", "host")
+		if family := strings.TrimRight(key, "0123456789"); device != "" && device != "spice" && (family == "hostpci" || family == "usb") {
+			return conflict("%s uses a device of node %s as %s, so it cannot migrate.", title(g), g.Node, key)
+		}
+	}
+	return nil
 }
 
 func (c *apiCheck) checkLocalDisks(live bool) error {

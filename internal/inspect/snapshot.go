@@ -128,7 +128,7 @@ func (c *apiCheck) checkRollback(ctx context.Context) error {
 	}
 	newer := slices.DeleteFunc(snapshots, func(s proxmox.Snapshot) bool { return snapshot.SnapTime == 0 || s.SnapTime <= snapshot.SnapTime })
 	for _, disk := range g.Config.Disks() {
-		if storage, _ := c.inventory.Storage(g.Node, storageOf(disk.Volume)); len(newer) > 0 && storage.PluginType == "zfspool" {
+		if storage, _ := c.inventory.Storage(g.Node, storageOf(disk.Volume)); len(newer) > 0 && strings.HasPrefix(storage.PluginType, "zfs") {
 			return conflict("%s is on ZFS, which rolls back only to the newest snapshot, and these are newer: %s.", title(g), strings.Join(snapshotNames(newer), ", "))
 		}
 	}

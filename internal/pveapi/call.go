@@ -50,6 +50,13 @@ func Resolve(op plan.Operation, major int) (*Call, error) {
 			return nil, err
 		}
 	}
+	// Version 9's default is spelled out, since in the middle of an upgrade the
+	// node may still run 8, which would make a privileged container.
+	if e.String() == "POST "+nodePath+"/lxc" && major >= Newest && !c.Has("unprivileged") && !c.Flag("restore") {
+		if err := c.set("unprivileged", jsontext.Value("true")); err != nil {
+			return nil, err
+		}
+	}
 	for _, p := range e.Params() {
 		if p.Required && !c.Has(p.Name) && (p.Only == 0 || major != AnyVersion && available(p.Only, major)) {
 			return nil, invalid("%s needs the parameter %s.", e, p.Name)

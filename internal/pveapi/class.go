@@ -41,7 +41,7 @@ const (
 
 // Subjects is all that a request touches, as far as the request itself says.
 // The guests that it touches are VMID, Guests, those of Mentioned that exist,
-// the members of Pools, and Every.
+// the members of Pools, Every, and those that Stored covers.
 type Subjects struct {
 	// Kind is what the request is chiefly about. For KindGuest, VMID or NewVMID
 	// says which; for KindStorage, Storage; for KindNode, Node.
@@ -60,9 +60,13 @@ type Subjects struct {
 	// and tasks, and the one that a forced restore would replace.
 	Mentioned []int
 	Pools     []string
+	// Below is set if it also touches the pools below those. Below "" are all pools.
+	Below bool
 	// Every is a whole set of guests, less those in Except.
 	Every  Every
 	Except []int
+	// Stored is the kind of definition that it alters or removes, if that has guests of its own.
+	Stored Stored
 
 	// NewVMID is the guest that it would create.
 	NewVMID int
@@ -83,4 +87,15 @@ const (
 	RunningOnNode
 	AllOnNode
 	AllInCluster
+)
+
+// Stored is a kind of definition that Proxmox keeps, and that selects guests.
+type Stored int
+
+// The kinds.
+const (
+	NothingStored Stored = iota
+	BackupJob
+	HARule
+	HAGroup
 )

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"interlock/internal/plan"
 )
@@ -37,6 +38,9 @@ func (c *Call) subjects(unnamed Every) Subjects {
 func (c *Call) address() Subjects {
 	e := c.Endpoint
 	s := Subjects{Kind: plan.KindCluster}
+	if e.Method != http.MethodGet {
+		s.Stored = storedAt[e.Path]
+	}
 	if e.under(nodePath) {
 		s.Kind, s.Node = plan.KindNode, c.Text("node")
 	}
@@ -59,10 +63,9 @@ func (c *Call) address() Subjects {
 
 var haTypes = map[string]plan.GuestType{"vm": plan.VM, "ct": plan.Container}
 
-var (
-	taskGuest = regexp.MustCompile(`^UPID:(?:[^:]*:){5}(\d+)[:@-]`)
-	aclPath   = regexp.MustCompile(`^/*(vms|pool)/+(.+?)/*$`)
-)
+var storedAt = map[string]Stored{"/cluster/backup/{id}": BackupJob, "/cluster/ha/rules/{rule}": HARule, "/cluster/ha/groups/{group}": HAGroup}
+
+var taskGuest = regexp.MustCompile(`^UPID:(?:[^:]*:){5}(\d+)[:@-]`)
 
 // addGuests adds the guests that parameters name, one by one or as a set.
 func (c *Call) addGuests(s *Subjects) {
@@ -90,14 +93,32 @@ func (c *Call) addGuests(s *Subjects) {
 			s.Mentioned = vmids(match[1])
 		}
 	case e.Path == "/access/acl":
-		if match := aclPath.FindStringSubmatch(c.Text("path")); match != nil && match[1] == "vms" {
-			s.Mentioned = vmids(match[2])
-		} else if match != nil {
-			s.Pools = []string{match[2]}
-		}
+		s.addACL(c.Text("path"))
 	case s.Kind != plan.KindGuest && e.Path != "/cluster/nextid":
 		s.Mentioned = vmids(c.Text("vmid"))
 	}
+}
+
+// addACL adds the guests that an entry on the path governs. One that is sent
+// again without propagate loses its reach, so the flag narrows nothing.
+func (s *Subjects) addACL(aclPath string) {
+	// Proxmox drops doubled slashes, and its patterns overlook a final newline.
+	segments := strings.FieldsFunc(aclPath, func(r rune) bool { return r == '/' || unicode.IsSpace(r) })
+	switch root, rest, _ := strings.Cut(strings.Join(segments, "/"), "/"); {
+	case root == "", root == "vms" && rest == "":
+		s.Every = AllInCluster
+	case root == "vms":
+		s.Mentioned = vmids(rest)
+	case root == "pool":
+		s.Pools, s.Below = []string{rest}, true
+	}
+}
+
+// HasPool reports whether the members of a pool are among the subjects.
+func (s *Subjects) HasPool(pool string) bool {
+	return pool != "" && slices.ContainsFunc(s.Pools, func(named string) bool {
+		return pool == named || s.Below && (named == "" || strings.HasPrefix(pool, named+"/"))
+	})
 }
 
 // diskParams are the property strings that hold a volume.

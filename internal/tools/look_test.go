@@ -14,7 +14,29 @@ import (
 	"interlock/internal/fault"
 	"interlock/internal/plan"
 	"interlock/internal/sim/pvesim"
+	"interlock/internal/tools"
 )
+
+func TestEveryLookHasAPlainSummary(t *testing.T) {
+	arguments := map[string]string{"node": `"pve1"`, "vmid": "100", "query": `"dns"`, "upid": `"UPID:pve1:00000001:00000001:00000001:qmstart:100:root@pam:"`}
+	inBothVersions(t, func(w *world) {
+		for _, d := range tools.Definitions() {
+			if d.Input.Properties["dry_run"] != nil {
+				continue
+			}
+			var given []string
+			for name, value := range arguments {
+				if slices.Contains(d.Input.Required, name) || d.Name == "get_metrics" && name == "node" {
+					given = append(given, fmt.Sprintf("%q:%s", name, value))
+				}
+			}
+			summary := w.steps(d.Name, "{%s}", strings.Join(given, ","))[0].Summary
+			if strings.HasPrefix(summary, "Look at") || d.Name == "list_guests" && summary != "List the guests of cluster lab" {
+				w.Errorf("%s: %q", d.Name, summary)
+			}
+		}
+	})
+}
 
 func TestLookTools(t *testing.T) {
 	inBothVersions(t, func(w *world) {

@@ -1,6 +1,9 @@
 package pvesim
 
-import "cmp"
+import (
+	"cmp"
+	"strings"
+)
 
 // migrationCheck is the dry run. Containers have one only from version 9, with hyphens in its keys.
 func (s *Server) migrationCheck(c *call) (any, error) {
@@ -75,6 +78,8 @@ func (s *Server) migrationObstacle(c *call, target *node) string {
 	switch g := c.guest; {
 	case target.offline:
 		return "Can't connect to destination address using public key"
+	case strings.HasPrefix(g.Config["ide2"], "local:iso/"):
+		return "can't migrate local disk '" + volumeOf(g.Config["ide2"]) + "': local cdrom image"
 	case g.Running && g.Type == LXC && !c.flag("restart"):
 		return "lxc live migration is currently not implemented"
 	case g.Running && g.Type == QEMU && len(s.localDisks(g)) > 0 && !c.flag("with-local-disks"):
