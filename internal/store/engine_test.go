@@ -1,3 +1,4 @@
+//nolint:thelper // these are tests that a table runs, and not helpers
 package store_test
 
 import (

@@ -21,8 +21,9 @@ const (
 	reservations Table[plan.GuestID] = "reservations"
 	// pendingCounts is by agent; the total is under everyone.
 	pendingCounts Table[int] = "pending"
-	everyone                 = "*"
 )
+
+const everyone = "*"
 
 // relist moves a request from the lists of one status to those of its own.
 func (tx *Tx) relist(r *approval.Request, was approval.Status) {

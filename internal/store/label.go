@@ -16,10 +16,9 @@ type label struct {
 	Arriving string `json:"arriving,omitzero"`
 }
 
-const (
-	labels   Table[label] = "label"
-	labelKey              = "store"
-)
+const labels Table[label] = "label"
+
+const labelKey = "store"
 
 // Check says why [Open] would refuse the engine's store, and writes nothing.
 func Check(engine Engine, key *seal.Key) error {

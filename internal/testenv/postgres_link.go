@@ -82,7 +82,8 @@ func (l *Link) carry(client net.Conn, address string) {
 		}
 		deaf.Store(true)
 		if t.stall {
-			_, _ = server.Write(sent[:bytes.Index(sent, t.text)])
+			before, _, _ := bytes.Cut(sent, t.text)
+			_, _ = server.Write(before)
 			close(t.sprung)
 			_, _ = io.Copy(io.Discard, client)
 			return

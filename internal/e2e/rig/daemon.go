@@ -97,11 +97,11 @@ func (d *Daemon) Run(args ...string) (string, error) {
 }
 
 // Eventually waits until something holds.
-func Eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
+func Eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
 	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
+			tb.Fatalf("gave up waiting until %s", what)
 		}
 	}
 }

@@ -67,43 +67,43 @@ type Rig struct {
 }
 
 // Start returns a rig whose daemon is ready. All of it ends with the test.
-func Start(t testing.TB, o Options) *Rig {
-	t.Helper()
-	r := Prepare(t, o)
+func Start(tb testing.TB, o Options) *Rig {
+	tb.Helper()
+	r := Prepare(tb, o)
 	r.Start()
 	return r
 }
 
 // Prepare is [Start] but for starting the daemon.
-func Prepare(t testing.TB, o Options) *Rig {
-	t.Helper()
-	r := &Rig{PVE: pvetest.StartWith(t, o.Cluster), Dir: t.TempDir()}
+func Prepare(tb testing.TB, o Options) *Rig {
+	tb.Helper()
+	r := &Rig{PVE: pvetest.StartWith(tb, o.Cluster), Dir: tb.TempDir()}
 	o.Wait = cmp.Or(o.Wait, 50*time.Millisecond)
-	file := settings{Options: o, Listen: FreeAddress(t), Lab: r.PVE.Cluster()}
+	file := settings{Options: o, Listen: FreeAddress(tb), Lab: r.PVE.Cluster()}
 	var err error
 	if o.OpenSSH {
-		r.OpenSSH = testenv.StartSSHD(t)
+		r.OpenSSH = testenv.StartSSHD(tb)
 		file.Host = r.OpenSSH.Host
 	} else {
-		r.Host, err = sshsim.Start(t.TempDir(), "web1")
-		check(t, err)
-		t.Cleanup(r.Host.Close)
+		r.Host, err = sshsim.Start(tb.TempDir(), "web1")
+		check(tb, err)
+		tb.Cleanup(r.Host.Close)
 		file.Host = r.Host.Host()
 	}
 	if o.Slack {
 		r.Slack, err = slacksim.Start()
-		check(t, err)
-		t.Cleanup(r.Slack.Close)
+		check(tb, err)
+		tb.Cleanup(r.Slack.Close)
 		file.Chat = r.Slack.Config()
 	}
 	var text strings.Builder
-	check(t, configFile.Execute(&text, file))
-	r.Daemon = &Daemon{t: t, URL: "http://" + file.Listen, Config: filepath.Join(r.Dir, "config.toml")}
-	check(t, os.WriteFile(r.Config, []byte(text.String()), 0o600))
-	check(t, os.Mkdir(filepath.Join(r.Dir, "rules"), 0o700))
+	check(tb, configFile.Execute(&text, file))
+	r.Daemon = &Daemon{t: tb, URL: "http://" + file.Listen, Config: filepath.Join(r.Dir, "config.toml")}
+	check(tb, os.WriteFile(r.Config, []byte(text.String()), 0o600))
+	check(tb, os.Mkdir(filepath.Join(r.Dir, "rules"), 0o700))
 	r.WriteRules(o.Rules)
 	r.chooseStore(o.Store)
-	t.Cleanup(r.cleanUp)
+	tb.Cleanup(r.cleanUp)
 	return r
 }
 
@@ -114,10 +114,10 @@ func (r *Rig) WriteRules(rules string) {
 }
 
 // FreeAddress returns a loopback address on which nothing listens.
-func FreeAddress(t testing.TB) string {
-	t.Helper()
+func FreeAddress(tb testing.TB) string {
+	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	check(tb, err)
 	defer listener.Close()
 	return listener.Addr().String()
 }
@@ -184,9 +184,9 @@ api_url = "{{.Chat.APIURL}}"
 {{.More}}
 `))
 
-func check(t testing.TB, err error) {
-	t.Helper()
+func check(tb testing.TB, err error) {
+	tb.Helper()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
