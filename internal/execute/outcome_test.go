@@ -1,6 +1,7 @@
 package execute_test
 
 import (
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,7 +54,7 @@ func TestBulkActionsAreCheckedGuestByGuest(t *testing.T) {
 		sim := pvetest.Start(t)
 		sim.Intercept(func(r pvesim.Request) pvesim.Fault {
 			switch {
-			case r.Method == "POST":
+			case r.Method == http.MethodPost:
 				for _, vmid := range test.reaches {
 					sim.EditGuest(vmid, test.effect)
 				}

@@ -17,6 +17,7 @@ const (
 	inHint        = 0.9
 	inAction      = 0.5
 	inParams      = 0.35
+	inValues      = 0.3  // among a parameter's keys or choices
 	bySynonym     = 0.85 // a factor on the others
 	asParticiple  = 0.6  // another: "start a stopped VM" is not about stopping
 )
@@ -24,8 +25,10 @@ const (
 // What else moves a score. A rare word in the path is worth about 5.
 const (
 	rightMethod = 2.5
-	strayPart   = 1.1 // for each part of the path that the query does not mention
+	anyWord     = 2.0 // added to a word's rarity, so that two common words can beat a rare one
+	strayPart   = 0.9 // for each part of the path that the query does not mention
 	mereIndex   = 2.5 // for a path that only lists the paths below it
+	muchTheSame = 1.5 // for each better match that is its twin, or in its family
 )
 
 const longestQuery = 512
@@ -37,6 +40,7 @@ type entry struct {
 	parts   [][]string // the stems of each part of the path that narrows it
 	hints   []string
 	bias    float64
+	family  string // shared by a list and its items, and by a VM's and a container's form
 }
 
 // Search returns at most limit endpoints that fit the words, the best first.
@@ -47,7 +51,7 @@ func Search(query string, limit int) []*Endpoint {
 	for _, t := range terms {
 		t.score(entries, scores)
 	}
-	methods := methodsMeant(terms)
+	methods := methodsMeant(words(query), terms)
 	var found []int
 	for i, e := range entries {
 		if scores[i] > 0 {
@@ -55,10 +59,16 @@ func Search(query string, limit int) []*Endpoint {
 			found = append(found, i)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b int) int { return cmp.Compare(scores[b], scores[a]) })
-	best := make([]*Endpoint, min(len(found), max(limit, 0)))
-	for i := range best {
-		best[i] = entries[found[i]].Endpoint
+	// A few places are better spent on several readings of the query than on one.
+	var best []*Endpoint
+	for len(best) < limit && len(found) > 0 {
+		top := slices.MaxFunc(found, func(a, b int) int { return cmp.Compare(scores[a], scores[b]) })
+		best, found = append(best, entries[top].Endpoint), slices.DeleteFunc(found, func(i int) bool { return i == top })
+		for _, i := range found {
+			if entries[i].family == entries[top].family {
+				scores[i] -= muchTheSame
+			}
+		}
 	}
 	return best
 }
@@ -108,19 +118,23 @@ func (t term) score(entries []entry, scores []float64) {
 		rarity /= 2 // it has had its say in the method
 	}
 	for i, weight := range weights {
-		scores[i] += weight * rarity * t.weight
+		scores[i] += weight * (rarity + anyWord) * t.weight
 	}
 }
 
-// methodsMeant weighs the methods by the query's first verb. Without one, the
-// query is more likely a question than an order.
-func methodsMeant(terms []term) map[string]float64 {
+// methodsMeant weighs the methods by the query's first verb. An unknown word
+// before an article is taken for an order, and anything else for a question.
+func methodsMeant(words []string, terms []term) map[string]float64 {
+	if len(words) > 0 && slices.Contains(askers, words[0]) {
+		return map[string]float64{http.MethodGet: 1}
+	}
+	hasObject := len(words) > 1 && !slices.Contains(filler, words[0]) && slices.Contains(articles, words[1])
 	for i, t := range terms {
-		if methods := verbs()[t.stem]; methods != nil {
+		switch methods := verbs()[t.stem]; {
+		case methods != nil:
 			return methods
-		}
-		if i == 0 && t.weight == 1 && slices.Contains(stems(orders), t.stem) {
-			return map[string]float64{http.MethodPost: 0.5, http.MethodPut: 0.5}
+		case i == 0 && (hasObject || t.weight == 1 && slices.Contains(stems(orders), t.stem)):
+			return map[string]float64{http.MethodPost: 0.8, http.MethodPut: 0.8, http.MethodDelete: 0.3}
 		}
 	}
 	return map[string]float64{http.MethodGet: 0.4}
@@ -161,6 +175,7 @@ var index = sync.OnceValue(func() []entry {
 
 func newEntry(e *Endpoint, hints []string) entry {
 	en := entry{Endpoint: e, weights: map[string]float64{}, hints: hints}
+	en.family = e.Method + " " + strings.Replace(strings.TrimSuffix(strings.TrimPrefix(e.shape(), e.Method), "/*"), "/lxc", "/qemu", 1)
 	add := func(weight float64, stems []string) {
 		for _, s := range stems {
 			en.weights[s] = max(en.weights[s], weight)
@@ -172,7 +187,7 @@ func newEntry(e *Endpoint, hints []string) entry {
 			at = at.wild
 			continue
 		}
-		at, last = at.named[segment], stems(segment)
+		at, last = at.named[segment], stems(strings.TrimPrefix(segment, "get-"))
 		switch {
 		case i == 0 && e.under(nodePath) && len(e.segments) > 3 && (e.segments[2] == "qemu" || e.segments[2] == "lxc"):
 			add(inParams, last) // a guest's node is only its address
@@ -189,6 +204,7 @@ func newEntry(e *Endpoint, hints []string) entry {
 	for _, p := range e.Params() {
 		if !p.InPath {
 			add(inParams, stems(p.Name))
+			add(inValues, stems(strings.Join(slices.Concat(p.Keys, p.Enum), " ")))
 		}
 	}
 	if e.Method == http.MethodGet && at.named != nil && hints == nil && (len(at.endpoints) == 1 || e.segments[len(e.segments)-1] == "{vmid}") {

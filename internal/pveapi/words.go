@@ -8,12 +8,19 @@ var filler = strings.Fields(`a about an and any api are as at be been by can cou
 	has have how i if in inside into is it its me my need of on one onto or our out over please proxmox pve should so
 	some that the their them there these this those to up via want was we were will with within would you your`)
 
+// askers begin a question about how things are, and articles the object of an order.
+var (
+	askers   = strings.Fields("is are did does was were has have")
+	articles = strings.Fields("a an the my our this that all every each one two some")
+)
+
 // unstemmed words would otherwise be mistaken for others.
 var unstemmed = strings.Fields("dns https mds nfs cifs tos zfs status alias running news settings")
 
 // phrases are read as the words that they map to.
 var phrases = map[string]string{
-	"virtual machine": "vm", "virtual machines": "vm", "vm id": "vmid", "virtual network": "vnet",
+	"virtual machine": "vm", "virtual machines": "vm", "vm id": "vmid", "virtual network": "vnet", "virtual networks": "vnet",
+	"backing up": "backup job", "network card": "nic", "hard disk": "disk", "being deleted": "protection", "right now": "now",
 	"high availability": "ha", "highly available": "ha", "data center": "datacenter", "backup server": "pbs",
 	"two factor": "tfa", "second factor": "tfa", "2fa": "tfa", "api key": "token", "active directory": "ldap",
 	"shut down": "shutdown", "shut off": "shutdown", "power off": "poweroff", "turn off": "disable poweroff",
@@ -22,17 +29,21 @@ var phrases = map[string]string{
 	"back up": "vzdump", "cloud init": "cloudinit", "time zone": "timezone", "ip set": "ipset",
 	"let s encrypt": "acme", "lets encrypt": "acme", "software defined": "sdn", "no subscription": "repository",
 	"operating system": "os", "file system": "filesystem", "name server": "dns", "hard drive": "disk",
+	"at boot": "onboot", "on boot": "onboot", "at startup": "onboot", "lock out": "disable", "locked out": "unlock", "out of ha": "delete ha",
+	"mac address": "macaddr", "user data": "userdata", "pass through": "passthrough", "single sign on": "sso", "log in": "login",
+	"how long": "show uptime", "metadata server": "mds", "which node": "find node", "take out": "delete", "how often": "show", "where is": "find", "switch off": "disable poweroff", "switch on": "enable start",
 	"how many": "list", "how much": "show", "how full": "show usage", "who can": "list acl",
 }
 
 // orders are the verbs that ask for a change and are also what to search for.
 const orders = `start stop shutdown poweroff reboot restart reset suspend pause hibernate resume wake migrate move clone copy
-	convert resize grow extend rollback revert restore vzdump protect run execute download upload renew sync wipe freeze send`
+	convert resize grow extend rollback revert restore vzdump protect run execute download upload renew sync wipe freeze send
+	block allow open mount import join mark limit restrict schedule lock unlock replace force trigger use let prevent`
 
 // verbMethods says which methods a verb asks for.
 var verbMethods = map[string]map[string]float64{
 	"get list show view see read display find check look what which who when where why fetch inspect query tell search enumerate": {"GET": 1},
-	"post add create make new take register define generate provision allocate issue order install build deploy":                  {"POST": 1, "PUT": 0.4},
+	"post add create make new take register enrol enroll define generate provision allocate issue order install build deploy":     {"POST": 1, "PUT": 0.4},
 	"put change set update edit modify configure adjust rename enable disable assign attach give grant increase reduce apply":     {"PUT": 1, "POST": 0.5},
 	"delete remove destroy drop erase purge revoke discard cancel abort unregister":                                               {"DELETE": 1, "PUT": 0.3},
 }
@@ -59,29 +70,47 @@ var synonyms = []string{
 	"cifs smb samba", "gpu graphics > pci", "device > hardware", "mon monitor", "mgr manager", "wipe erase format",
 	"scan discover probe", "version release", "info information detail", "free available unused", "note comment description",
 	"someone somebody people employee colleague > user", "login logging signin > login user", "master leader > manager",
-	"deactivate disable", "activate enable", "limit throttle quota cap", "label tag", "router route", "packet traffic",
+	"deactivate disable", "activate enable", "limit throttle quota cap", "label tag", "router route", "packet traffic throughput",
 	"freeze quiesce", "thaw unfreeze", "eject unmount detach", "img image", "test try verify", "error failure failed problem",
+	"admin administrator superuser auditor readonly > acl role", "whitelist blacklist allowlist blocklist ban > firewall ipset",
+	"slack teams discord mattermost telegram pagerduty ntfy > webhook", "prometheus grafana monitoring > metric", "limit throttle cap > rate bwlimit",
+	"pass > passthrough", "cd dvd > cdrom", "datacentre > cluster", "vcenter vmware esxi ova ovf > import", "ntp > time", "trash junk leftover orphan > unused",
+	"keycloak okta entra azure authentik oauth > openid", "synology truenas nas > nfs cifs storage", "san lun > iscsi", "team > group",
+	"safe > safety", "waiting queued staged unapplied > pending", "directory folder > dir", "keep prevent guard > protect protection", "stuck hung frozen > running",
+	"old stale expired > prune", "slow busy busiest > usage", "broken degraded down > status", "spare empty > free", "size capacity", "hostname fqdn > name",
+	"yubikey webauthn passkey authenticator fido > tfa", "working works alive responding reachable",
 	"grant give assign", "block allow deny open permit accept", "history past recent previous historical", "send press",
 }
 
 // hints adds words to the endpoints, written as the rules write them, whose
 // paths do not say what they are for.
 var hints = map[string]string{
-	"GET /cluster/ha/status/(current|manager_status)":     "master quorum crm lrm node",
-	"POST /cluster/ha/status/(arm-ha|disarm-ha)":          "enable disable fencing watchdog maintenance",
-	"(POST|DELETE) /cluster/config/nodes/*":               "member join leave",
-	"(GET|POST|PUT) /cluster/sdn/zones(|/*)":              "vlan vxlan evpn qinq",
-	"(GET|POST|PUT) /cluster/sdn/vnets/*/subnets(|/*)":    "dhcp gateway range",
-	"(GET|POST|PUT) /cluster/sdn/controllers(|/*)":        "bgp evpn",
-	"(GET|POST|PUT) /cluster/notifications/matchers(|/*)": "rule route filter",
-	"(GET|POST|PUT|DELETE) /access/roles(|/*)":            "privilege",
-	"PUT /storage/*": "enable disable content type retention",
+	"GET /cluster/ha/status/(current|manager_status)":                  "master quorum crm lrm node",
+	"POST /cluster/ha/status/(arm-ha|disarm-ha)":                       "enable disable fencing watchdog maintenance",
+	"(POST|DELETE) /cluster/config/nodes/*":                            "member join leave",
+	"(GET|POST|PUT) /cluster/sdn/zones(|/*)":                           "vlan vxlan evpn qinq",
+	"(GET|POST|PUT) /cluster/sdn/vnets/*/subnets(|/*)":                 "dhcp gateway range",
+	"(GET|POST|PUT) /cluster/sdn/controllers(|/*)":                     "bgp evpn",
+	"(GET|POST|PUT) /cluster/notifications/matchers(|/*)":              "rule route filter only severity error warning",
+	"(GET|POST|PUT|DELETE) /access/roles(|/*)":                         "privilege",
+	"(GET|POST|PUT|DELETE) /cluster/ha/groups(|/*)":                    "pin prefer priority node",
+	"GET /cluster/sdn/ipams/*/status":                                  "dhcp lease ip allocated",
+	"(POST|DELETE) " + node + "/ceph/osd(|/*)":                         "disk replace",
+	"POST " + node + "/ceph/osd/*/(in|out)":                            "mark",
+	"GET " + vm + "/cloudinit/dump":                                    "generated userdata yaml",
+	"GET " + node + "/storage/*/import-metadata":                       "qemu",
+	"PUT /access/users/*/unlock-tfa":                                   "unlock locked",
+	"(GET|POST|PUT|DELETE) /cluster/mapping/dir(|/*)":                  "share virtiofs node qemu",
+	"GET " + node + "/ceph/cmd-safety":                                 "osd mon stop destroy",
+	"(GET|PUT) " + node + "/config":                                    "note",
+	"GET /storage/*":                                                   "config retention keep",
+	"PUT /storage/*":                                                   "enable disable content type retention restrict node shared",
 	"GET (" + node + "|" + guest + ")/firewall/log":                    "dropped blocked rejected packet",
 	"(GET|POST|PUT) " + node + "/apt/repositories":                     "enterprise source",
 	"(GET|PUT) " + node + "/subscription":                              "key activate",
 	"GET " + node + "/(qemu|lxc)":                                      "running stopped",
 	"GET " + guest + "/feature":                                        "support snapshot clone",
-	"GET /cluster/resources":                                           "all vm qemu lxc guest inventory overview usage find list",
+	"GET /cluster/resources":                                           "all vm qemu lxc guest inventory overview usage find list node",
 	"GET /cluster/status":                                              "quorum quorate member online",
 	"GET /cluster/nextid":                                              "next free id vmid",
 	"GET /cluster/tasks":                                               "recent",
@@ -89,18 +118,18 @@ var hints = map[string]string{
 	"(GET|PUT) /cluster/options":                                       "keyboard language proxy bandwidth default",
 	"POST /cluster/config":                                             "create corosync",
 	"(GET|POST) /cluster/config/join":                                  "node",
-	"(GET|POST|PUT|DELETE) /cluster/backup(|/*)":                       "job schedule",
+	"(GET|POST|PUT|DELETE) /cluster/backup(|/*)":                       "job schedule exclude retention qemu lxc",
 	"GET /cluster/backup-info/not-backed-up":                           "without missing uncovered no guest qemu lxc job",
 	"(GET|POST|PUT|DELETE) /cluster/replication(|/*)":                  "job schedule qemu lxc",
 	"(GET|POST|PUT|DELETE) /cluster/ha/resources(|/*)":                 "qemu lxc failover manage",
-	"(GET|POST|PUT|DELETE) /cluster/ha/rules(|/*)":                     "affinity anti together apart",
+	"(GET|POST|PUT|DELETE) /cluster/ha/rules(|/*)":                     "affinity anti together apart same different separate keep pin prefer node qemu lxc",
 	"(GET|POST|PUT|DELETE) /cluster/firewall/groups(|/*)":              "security",
 	"(GET|POST|PUT|DELETE) /cluster/metrics/server(|/*)":               "influxdb graphite opentelemetry external",
 	"(GET|POST|PUT|DELETE) /cluster/mapping/(pci|usb)(|/*)":            "passthrough device",
 	"(GET|PUT) /cluster/ceph/flags(|/*)":                               "noout norebalance maintenance",
 	"PUT /cluster/sdn":                                                 "apply reload pending",
 	"POST /cluster/bulk-action/guest/(start|shutdown|suspend|migrate)": "qemu lxc",
-	"(GET|PUT) /access/acl":                                            "grant revoke role user",
+	"(GET|PUT) /access/acl":                                            "grant revoke role user group token pool remove drop",
 	"GET /access/permissions":                                          "effective user token",
 	"(GET|POST|PUT|DELETE) /access/domains(|/*)":                       "ldap ad openid oidc sso authentication",
 	"POST /access/domains/*/sync":                                      "ldap user group",
@@ -112,7 +141,7 @@ var hints = map[string]string{
 	"(GET|PUT) /pools(|/*)":                                            "member qemu lxc add",
 	"POST /storage":                                                    "nfs cifs iscsi pbs directory mount connect",
 
-	"(POST|GET) (/cluster|" + node + "|" + guest + ")/firewall/rules": "port block traffic",
+	"(POST|GET) (/cluster|" + node + "|" + guest + ")/firewall/rules": "port block traffic ssh http https icmp ping tcp udp inbound outbound incoming outgoing internet",
 	"PUT (/cluster|" + node + "|" + guest + ")/firewall/options":      "enable disable policy",
 	"POST (/cluster|" + guest + ")/firewall/ipset/*":                  "ip cidr entry",
 
@@ -162,10 +191,10 @@ var hints = map[string]string{
 	"GET " + node + "/vzdump/extractconfig":             "extract config",
 
 	"GET " + node + "/storage(|/*/status)":                    "free space usage full capacity",
-	"GET " + node + "/storage/*/content":                      "iso image backup template volume file",
+	"GET " + node + "/storage/*/content":                      "iso image backup template volume file list qemu lxc",
 	"POST " + node + "/storage/*/content":                     "allocate volume image",
 	"DELETE " + volume:                                        "iso image backup template volume file",
-	"PUT " + volume:                                           "protect backup note",
+	"PUT " + volume:                                           "protect backup note add",
 	"POST " + node + "/storage/*/(download-url|upload)":       "iso image template file",
 	"POST " + node + "/storage/*/oci-registry-pull":           "docker image",
 	"(GET|DELETE) " + node + "/storage/*/prunebackups":        "prune old backup",
@@ -174,11 +203,12 @@ var hints = map[string]string{
 	"POST " + node + "/(qemu|lxc)":                                            "create restore backup",
 	"DELETE " + guest:                                                         "delete destroy",
 	"(GET|PUT) " + guest + "/config":                                          "memory cpu name hostname tag description network disk onboot protection",
-	"PUT " + guest + "/config":                                                "rename add attach detach mount unlock autostart",
-	"PUT " + vm + "/config":                                                   "cloudinit ssh key iso cdrom boot order bios passthrough",
+	"PUT " + guest + "/config":                                                "rename add attach detach mount unlock autostart macaddr rate bandwidth vlan bridge ip startup order delay dns swap",
+	"PUT " + vm + "/config":                                                   "cloudinit ssh key iso cdrom boot order bios passthrough usb pci uefi tpm balloon display agent serial machine hotplug type socket",
+	"PUT " + node + "/lxc/*/config":                                           "feature nesting keyctl fuse docker bind device",
 	"GET " + guest + "/status/current":                                        "cpu memory usage uptime",
-	"GET (" + node + "|" + guest + "|" + node + "/storage/*)/rrddata":         "history usage cpu memory traffic time",
-	"GET " + guest + "/pending":                                               "change config",
+	"GET (" + node + "|" + guest + "|" + node + "/storage/*)/rrddata":         "history usage cpu memory network traffic time last hour day week",
+	"GET " + guest + "/pending":                                               "change config reboot",
 	"GET " + guest + "/migrate":                                               "precondition possible",
 	"POST " + guest + "/status/stop":                                          "force hard",
 	"POST " + guest + "/status/shutdown":                                      "graceful gracefully cleanly",
@@ -190,7 +220,7 @@ var hints = map[string]string{
 	"PUT " + guest + "/resize":                                                "disk size rootfs",
 	"POST " + guest + "/snapshot/*/rollback":                                  "restore",
 	"POST " + guest + "/(vncproxy|termproxy)":                                 "console",
-	"POST " + guest + "/spiceproxy":                                           "spice console",
+	"POST " + guest + "/spiceproxy":                                           "spice console connect",
 	"POST " + node + "/(qemu/*/move_disk|lxc/*/move_volume)":                  "storage another reassign",
 	"GET " + node + "/(lxc/*/interfaces|qemu/*/agent/network-get-interfaces)": "ip mac",
 	"PUT " + vm + "/unlink":                                                   "detach remove disk",
@@ -202,7 +232,7 @@ var hints = map[string]string{
 	"GET " + vm + "/agent/get-host-name":                                      "hostname",
 	"GET " + vm + "/agent/get-users":                                          "logged",
 	"POST " + vm + "/agent/ping":                                              "alive responding running",
-	"POST " + vm + "/agent/fstrim":                                            "trim reclaim",
+	"POST " + vm + "/agent/fstrim":                                            "trim reclaim free space disk thin",
 	"POST " + vm + "/agent/fsfreeze-(freeze|thaw|status)":                     "filesystem",
 	"POST " + vm + "/agent/set-user-password":                                 "reset",
 }
