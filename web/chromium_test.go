@@ -105,13 +105,19 @@ func (b tab) sees(text string) {
 	b.until(`document.body.innerText.includes(%q)`, text)
 }
 
-// look fails if the page is wider than a screen, and under go test -artifacts keeps its pictures, in light and dark.
+const approveComesEarly = `document.getElementById("approve")?.getBoundingClientRect().top <
+	document.querySelector("[id^=block]:last-child")?.getBoundingClientRect().bottom - innerHeight / 2`
+
+// look fails if the page is ill laid out on a screen, and under go test -artifacts keeps its pictures, in light and dark.
 func (b tab) look(name string) {
 	b.t.Helper()
 	for _, s := range screens {
 		b.do(chromedp.EmulateViewport(s.width, s.height))
 		if b.value[bool](`document.documentElement.scrollWidth > document.documentElement.clientWidth`) {
 			b.t.Errorf("the page %s scrolls sideways on a %s", name, s.name)
+		}
+		if b.value[bool](approveComesEarly) {
+			b.t.Errorf("the page %s has Approve well before the plan's end on a %s", name, s.name)
 		}
 		if flag.Lookup("test.artifacts").Value.String() == "true" {
 			b.photograph(name + "-" + s.name)
@@ -166,7 +172,7 @@ func votesAndStaysUpToDate(r apitest.Rig, b tab, label string) {
 	b.open("/requests/" + third)
 	b.do(chromedp.SendKeys(chromedp.CSS("#comment"), "No"))
 	b.value[bool](watchGuard)
-	r.Vote(rig.DBA, third, "approve")
+	r.HTTP(rig.DBA, "POST", "/api/requests/"+third+"/approve", `{"comment": "`+strings.Repeat(`A line.\n`, 20)+`"}`)
 	b.sees("dba approved through the API")
 	if !b.value[bool](`window.guarded === true`) {
 		b.t.Error("the buttons took taps right after they moved")

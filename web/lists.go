@@ -93,6 +93,10 @@ func rowOf(r *approval.Request, person identity.Person, people identity.Roster) 
 	if runes := []rune(row.Gist); len(runes) > longestGist {
 		row.Gist = string(runes[:longestGist]) + "…"
 	}
-	row.Gist = describe.EscapeLines(row.Gist)
+	if row.Quoted {
+		row.Gist = describe.EscapeLines(row.Gist)
+	} else {
+		row.Gist = describe.Escape(row.Gist) // a row would show a line feed as a space, and "# note\nrm x" as a comment
+	}
 	return row
 }

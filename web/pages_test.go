@@ -94,6 +94,8 @@ func TestHostileTextStaysText(t *testing.T) {
 	for _, path := range []string{command, write, setting, "/history"} {
 		v.get(path).is(http.StatusOK).has(shown).lacks("<img src=x", "\u202e", "\x1b", "\u200b")
 	}
+	r.Park("ssh_exec", `{"host": "web1", "command": "# note\nrm x"}`)
+	v.get("/").has(`# note\u{A}rm x`)
 	v.submit("/freeze", "do", "freeze", "reason", hostile).has(shown).lacks("<img src=x", "\u202e")
 }
 
