@@ -163,7 +163,7 @@ func TestLongScripts(t *testing.T) {
 	if passes, _ := judge(t, stock(t), repeated+"reboot"); passes {
 		t.Error("a reboot passed at the end of a long script")
 	}
-	if _, reason := judge(t, stock(t), lines("ls /%d\n", 64<<10)); !strings.Contains(reason, "more than 500 words") {
+	if _, reason := judge(t, stock(t), lines("ls /%d\n", 64<<10)); !strings.Contains(reason, "more than 250 words") {
 		t.Errorf("many different commands: got %q", reason)
 	}
 }
@@ -174,8 +174,8 @@ func BenchmarkJudge(b *testing.B) {
 		"systemctl":     "systemctl status nginx --no-pager",
 		"pipeline":      "grep -i error /var/log/syslog | sort | uniq -c | tail -n 20",
 		"ps":            "ps -eo pid,comm --sort=-rss",
-		"at the limit":  lines("ps -fp %d\n", 1700),
-		"worst":         "ps " + lines("-wwwwwwwwwwwwwwp%d ", 9800) + "e",
+		"at the limit":  lines("ps -fp %d\n", 800),
+		"worst":         "ps " + lines("-wwwwwwwwwwwwwwp%d ", 4700) + "e",
 		"64KB repeated": strings.Repeat("df -h\n", 64<<10/6),
 		"64KB distinct": lines("ls -l /srv/%d\n", 64<<10),
 		"64KB word":     "awk '{print " + strings.Repeat("$1,", 64<<10/3) + "$2}'",

@@ -28,14 +28,14 @@ _argument_faults(form, tokens, globs) := [] if {
 _option_faults(tokens, globs) := [fault |
 	some i, token in tokens
 	not token.operand
-	fault := _option_fault(token, i == (count(tokens) - 1), globs)
+	fault := _option_fault(token, i == (count(tokens) - 1), token.word in globs)
 	fault != ""
 ]
 
 default _option_fault(_, _, _) := "an option cannot be judged"
 
-_option_fault(token, last, globs) := _glob_fault(token.word) if {
-	token.word in globs
+_option_fault(token, last, is_glob) := _glob_fault(token.word) if {
+	is_glob == true
 } else := sprintf("%s lacks its value", [_show(token.word)]) if {
 	last
 	token.wants
@@ -50,7 +50,7 @@ _option_fault(token, last, globs) := _glob_fault(token.word) if {
 _operand_faults(slots, operands, globs) := array.concat(wrong, missing) if {
 	wrong := [fault |
 		some i, word in operands
-		fault := _operand_fault(slots, i, word, globs)
+		fault := _operand_fault(slots, i, word, word in globs)
 		fault != ""
 	]
 	missing := [sprintf("it is harmless only with a further operand: %s", [_meaning(slot)]) |
@@ -62,10 +62,10 @@ _operand_faults(slots, operands, globs) := array.concat(wrong, missing) if {
 
 default _operand_fault(_, _, _, _) := "an operand cannot be judged"
 
-_operand_fault(slots, i, word, globs) := sprintf("%s is not known to be harmless here", [_show(word)]) if {
+_operand_fault(slots, i, word, is_glob) := sprintf("%s is not known to be harmless here", [_show(word)]) if {
 	not _slot_kind(slots, i)
 } else := _kind_fault(_slot_kind(slots, i), word) if {
-	not word in globs
+	not is_glob
 } else := _kind_fault(_slot_kind(slots, i), word) if {
 	_kind(_slot_kind(slots, i)).globs == true
 	startswith(word, "/")

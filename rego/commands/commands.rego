@@ -24,7 +24,7 @@ default readable_file := false
 readable_file if _readable(input.file.path)
 
 # Judging costs time for each word, so a longer script is left to a person.
-_most_words := 500
+_most_words := 250
 
 # A command that is repeated is judged once.
 _commands := {command | some command in input.command.parsed.commands} if input.command.parsed.unparsed == ""

@@ -127,7 +127,7 @@ test_shell_syntax if {
 }
 
 test_limits if {
-	_of_command("plain", {"args": ["x" | some _ in numbers.range(1, 500)]}) == {"it has more than 500 words"}
+	_of_command("plain", {"args": ["x" | some _ in numbers.range(1, 250)]}) == {"it has more than 250 words"}
 	name := concat("", ["x" | some _ in numbers.range(1, 60)])
 	_of(concat("", [name, "y"])) == {sprintf("`%s…` is not a program that is known to be harmless", [name])}
 }

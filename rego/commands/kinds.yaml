@@ -71,6 +71,13 @@ kinds:
     means: a name that ps cannot take for options
     pattern: '[a-df-z0-9_][a-df-z0-9_.,-]*|[ac-hjlmnq-su-x]*[bdiyz_][a-z0-9_.,-]*|apache2?|ceph(-[a-z]+)?|node|postgres|pve[a-z-]+'
 
+  # The journal keeps the environment of a process that crashed, in COREDUMP_ENVIRON.
+  journal-format: {means: a format that shows only the message, pattern: 'cat|short(-[a-z-]+)?|with-unit'}
+  journal-fields:
+    means: a list of fields that hold no environment
+    pattern: '[A-Z_][A-Z0-9_]*(,[A-Z_][A-Z0-9_]*)*'
+    except: '.*(COREDUMP|ENV).*'
+
   # Not Environment, Exec* or credentials.
   unit-properties:
     means: a list of properties that hold no secret
@@ -85,9 +92,11 @@ kinds:
   kube-resource:
     means: a resource that holds no secret
     pattern: '<<kube_resource>>(,<<kube_resource>>)*(/[a-z0-9][a-z0-9.-]*)?'
+  kube-order: {means: a field of the metadata or status, pattern: '\{?\.?(lastTimestamp|(metadata|status)(\.\w+|\[[0-9]+\])+|spec\.nodeName)\}?'}
   kube-name: {means: a plain name, pattern: '[a-z0-9][a-z0-9.-]*'}
   pg: {means: a placement group, pattern: '[0-9]+\.[0-9a-f]+'}
-  # Not the scans and URL queries, which contact other hosts, nor the guest agent, cloud-init or access.
+  # Not the scans and URL queries, which contact other hosts, nor the guest agent, cloud-init, access
+  # or a container's config, which holds its environment.
   pve-path:
     means: an API path that is known to be harmless
     pattern: '/?(version|pools(/<<id>>)?|storage|cluster/<<pve_cluster>>|nodes(/<<id>>(/<<pve_node>>)?)?)/?'
@@ -121,7 +130,7 @@ fragments:
   pve_cluster: >-
     backup|backup-info/not-backed-up|ceph/status|config/nodes|ha/(groups|resources|rules|status/(current|manager_status))|log|nextid|replication|resources|status|tasks
   pve_node: >-
-    apt/(update|versions)|ceph/(osd|pool|status)|disks/(list|lvm|lvmthin|zfs)|dns|hardware/(pci|usb)|netstat|network|replication|services|status|storage(/<<id>>/(content|status))?|tasks(/UPID:[\w:.@!-]+/(log|status))?|time|version|(qemu|lxc)(/[0-9]+/(config|snapshot|status/current))?
+    apt/(update|versions)|ceph/(osd|pool|status)|disks/(list|lvm|lvmthin|zfs)|dns|hardware/(pci|usb)|netstat|network|replication|services|status|storage(/<<id>>/(content|status))?|tasks(/UPID:[\w:.@!-]+/(log|status))?|time|version|(qemu|lxc)(/[0-9]+/(snapshot|status/current))?|qemu/[0-9]+/config
 
   # Seds disagree on a delimiter within brackets, so none may be there.
   sed_class: '\[\^?([^\]\[\\/|#^\n]|\[:[a-z]+:\])+\]'

@@ -137,7 +137,7 @@ paths:
     - /etc/timezone
     - /usr/lib/os-release
 
-    # Proxmox. Not the VMs' files, which hold cloud-init passwords, nor datacenter.cfg with its proxy's.
+    # Proxmox. Not the guests' files, which hold passwords and environments, nor datacenter.cfg with its proxy's password.
     - /etc/corosync/corosync.conf
     - /etc/pve/.members
     - /etc/pve/.version
@@ -147,7 +147,6 @@ paths:
     - /etc/pve/firewall/*.fw
     - /etc/pve/ha/*.cfg
     - /etc/pve/jobs.cfg
-    - /etc/pve/lxc/*.conf
     - /etc/pve/replication.cfg
     - /etc/pve/storage.cfg
     - /etc/vzdump.conf
@@ -174,10 +173,12 @@ paths:
     - /proc/kmsg
     - /proc/sys/**_key
     - /proc/sys/**_secret
-    # Passwords typed as user names, first passwords, and recorded terminals.
+    # Passwords typed as user names, first passwords, the environments of crashed processes, and recorded terminals.
+    - /var/log/anaconda/**
     - /var/log/btmp*
     - /var/log/cloud-init*
     - /var/log/installer/**
+    - /var/log/journal/**
     - /var/log/sudo-io/**
     - "**.env"
     - "**.key"

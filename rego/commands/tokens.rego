@@ -19,8 +19,9 @@ _grammar(entry, form) := {
 _tokens(grammar, args) := tokens if {
 	end := _end_of_options(grammar, args)
 	alone := [_read(grammar, word) | some word in array.slice(args, 0, end + 1)]
+	before := array.concat([{}], alone)
 	tokens := array.concat(
-		[_in_place(alone, i) | some i, _ in alone],
+		[_in_place(before[i], token) | some i, token in alone],
 		[{"word": word, "operand": true} | some word in array.slice(args, end + 1, count(args))],
 	)
 
@@ -37,13 +38,15 @@ else := count(args)
 # Rego has no loop to carry state along, so a word is a value if the word before
 # it, read alone, wants one. That is exact unless the value would itself want a
 # value or end the options, and those are refused.
-_in_place(alone, i) := alone[i] if {
-	not alone[i - 1].wants
-} else := {"word": word, "kind": alone[i - 1].wants, "value": word, "detached": true} if {
-	word := alone[i].word
-	word != "--"
-	not alone[i].wants
-} else := {"word": alone[i].word, "unknown": alone[i].word}
+#
+# OPA compares a function's arguments with those of earlier calls, so one that is
+# called for each word must not be given the whole list.
+_in_place(before, token) := token if {
+	not before.wants
+} else := {"word": token.word, "kind": before.wants, "value": token.word, "detached": true} if {
+	token.word != "--"
+	not token.wants
+} else := {"word": token.word, "unknown": token.word}
 
 _read(grammar, word) := {"word": word, "operand": true} if {
 	not _is_option(word)

@@ -1,4 +1,4 @@
-# Ceph. Not auth, config dump or config-key, which show keys, nor -m, -o or -w.
+# Ceph. Not auth, config dump, config-key or orch ls, which show keys, nor -m, -o or -w.
 ceph:
   style: words
   options: {(json|json-pretty|plain): -f --format}
@@ -7,7 +7,7 @@ ceph:
       requires: [-s -v --status --version]
     - commands: [balancer status, crash ls, crash ls-new, crash stat, device ls, df, df detail, features, fs dump,
         fs ls, fsid, health, health detail, mds stat, mgr module ls, mgr services, mgr stat, mon dump, mon stat,
-        orch device ls, orch host ls, orch ls, orch ps, orch status, osd blocked-by, osd blocklist ls,
+        orch device ls, orch host ls, orch ps, orch status, osd blocked-by, osd blocklist ls,
         osd crush class ls, osd crush dump, osd crush rule dump, osd crush rule ls, osd crush tree, osd df,
         osd df tree, osd dump, osd ls, osd lspools, osd perf, osd pool autoscale-status, osd pool ls,
         osd pool ls detail, osd stat, osd tree, osd utilization, osd versions, pg stat, progress, quorum_status,
@@ -33,6 +33,6 @@ rados:
     - commands: [df, lspools]
     - commands: [list-inconsistent-obj, list-inconsistent-pg]
       operands: name
-ceph-volume:
+ceph-volume: # not lvm list, which shows the lockbox secret of an encrypted OSD
   forms:
-    - commands: [inventory, lvm list]
+    - commands: [inventory]

@@ -62,7 +62,7 @@ kubectl: # not secrets or configmaps, nor describe or -o yaml, which show enviro
   forms:
     - commands: [get]
       flags: -A --all-namespaces --no-headers --show-labels
-      options: {(name|wide): -o --output, text: -l --field-selector --selector --sort-by}
+      options: {(name|wide): -o --output, text: -l --field-selector --selector, kube-order: --sort-by}
       operands: kube-resource kube-name...
     - commands: [logs]
       flags: -p --all-containers --previous --timestamps

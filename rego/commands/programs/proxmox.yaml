@@ -1,7 +1,7 @@
 # Proxmox VE. Its programs accept abbreviated subcommands; only the full ones pass.
 pveversion:
   flags: -v --verbose
-qm: # not showcmd, cloudinit, monitor, terminal or guest exec
+qm: # not showcmd, cloudinit, monitor, terminal or guest exec. config and pending mask cipassword.
   style: words
   forms:
     - commands: [list]
@@ -17,18 +17,14 @@ qm: # not showcmd, cloudinit, monitor, terminal or guest exec
       operands: number
     - commands: [agent, guest cmd]
       operands: number (get-fsinfo|get-host-name|get-osinfo|get-time|info|network-get-interfaces|ping)
-pct: # not df, which mounts the container's volumes
+pct: # not config or pending, which show the environment, nor df, which mounts the container's volumes
   style: words
   forms:
     - commands: [cpusets, list]
     - commands: [status]
       flags: --verbose -verbose
       operands: number
-    - commands: [config]
-      flags: --current
-      options: {name: --snapshot}
-      operands: number
-    - commands: [listsnapshot, pending]
+    - commands: [listsnapshot]
       operands: number
 pvesm: # not scan, which contacts a server, or extractconfig
   style: words

@@ -124,10 +124,10 @@ vgscan: {}
 zpool: # not -c, which runs scripts. A trailing number repeats for ever, so pools start with a letter.
   forms:
     - commands: [status]
-      flags: -D -e -g -i -L -P -p -s -t -v -x
+      flags: -D -d -e -g -i -j -L -P -p -s -t -v -x --json
       operands: label...
     - commands: [list]
-      flags: -g -H -L -P -p -v
+      flags: -g -H -j -L -P -p -v --json
       options: {fields: -o}
       operands: label...
     - commands: [iostat]
@@ -140,7 +140,7 @@ zpool: # not -c, which runs scripts. A trailing number repeats for ever, so pool
       flags: *iostat
       operands: label seconds count
     - commands: [get]
-      flags: -H -p
+      flags: -H -j -p --json
       options: {fields: -o}
       operands: fields label...
     - commands: [history]
@@ -153,15 +153,17 @@ zpool: # not -c, which runs scripts. A trailing number repeats for ever, so pool
 zfs:
   forms:
     - commands: [get, groupspace, holds, list, userspace]
-      flags: -H -p -r
+      flags: -H -j -p -r --json
       options: {fields: -o -S -s -t, number: -d}
       operands: path...
     - commands: [mount, version]
     - flags: --version
-arc_summary:
+arc_summary: &arc-summary
   flags: -a -d -g -r
   options: {name: -s --section}
-arcstat: # not -o
+arcstat: &arcstat # not -o
   forms:
     - {}
     - operands: seconds count
+zarcsummary: *arc-summary # their names since OpenZFS 2.4
+zarcstat: *arcstat

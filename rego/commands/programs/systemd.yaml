@@ -26,10 +26,15 @@ journalctl: # not -f, --vacuum-*, --rotate, --flush, --sync, --cursor-file or --
   options:
     names: -t -u --identifier --unit --user-unit
     time: -S -U --since --until
-    fields: -F -n -o -p --facility --field --lines --output --output-fields --priority
+    fields: -n -p --facility --lines --priority
+    journal-fields: -F --field --output-fields
     text: -g --grep
   optional: {amount: -b --boot, name: --case-sensitive}
   operands: journal-match...
+  forms:
+    - options: {journal-format: -o --output}
+    - options: {(json|json-pretty|verbose): -o --output}
+      requires: [--output-fields]
 systemd-analyze:
   flags: --no-pager
   forms:
