@@ -2,6 +2,7 @@ package execute_test
 
 import (
 	"encoding/json/v2"
+	"fmt"
 	"net/http"
 	"os"
 	"strings"
@@ -88,6 +89,20 @@ func TestFilePaths(t *testing.T) {
 	for asked, want := range map[string]string{"/var/log/../../etc/shadow": "/etc/shadow", `C:\Temp\a.txt`: `C:\Temp\a.txt`} {
 		if step := m.plan(readAt(inWindows, asked)); step.File.Path != want || step.Risk != plan.Access {
 			t.Errorf("%s became %+v", asked, step.File)
+		}
+	}
+}
+
+func TestBlindPlanningEntersNoMachine(t *testing.T) {
+	server := startSimulatedHost(t)
+	m := newMachines(t, server.Host(), nil)
+	server.Close()
+	for _, place := range []plan.Place{onHost, underSudo, inVM, inContainer} {
+		for _, op := range []plan.Operation{readAt(place, "/srv/../srv/x"), writeAt(place, "/srv/x", "new")} {
+			step, err := m.inspector.Inspect(t.Context(), op, plan.Scope{Blind: true})
+			if err != nil || step.File.Path != "/srv/x" || strings.Contains(fmt.Sprint(step.Preconditions), "Old file") {
+				t.Errorf("%v: got %+v, %v", place, step, err)
+			}
 		}
 	}
 }

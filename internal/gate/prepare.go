@@ -66,11 +66,24 @@ func snapshotName(now time.Time) string {
 	return fmt.Sprintf("interlock_%s_%03d", now.UTC().Format("20060102_150405"), now.UnixMilli()%1000)
 }
 
+// planAndJudge looks at a file only once policy has not refused it by name, so
+// that a denied call neither enters the machine nor learns what is in it.
 func (g *Gate) planAndJudge(ctx context.Context, p *proposal, drafts []plan.Draft, reserved []plan.GuestID) error {
-	scope := plan.Scope{Reserved: reserved}
+	scope := plan.Scope{Reserved: reserved, Blind: true}
 	if !p.ReadOnly {
 		scope.Since = time.Now()
 	}
+	if err := g.planIn(ctx, p, drafts, scope); err != nil {
+		return err
+	}
+	if p.verdict.refusal != nil || !slices.ContainsFunc(p.request.Steps, func(s approval.Step) bool { return s.File != nil }) {
+		return nil
+	}
+	scope.Blind = false
+	return g.planIn(ctx, p, drafts, scope)
+}
+
+func (g *Gate) planIn(ctx context.Context, p *proposal, drafts []plan.Draft, scope plan.Scope) error {
 	added := len(drafts) - len(p.Drafts)
 	for i, draft := range drafts {
 		step, err := g.build(ctx, draft, scope)

@@ -32,7 +32,7 @@ func (i *Inspector) file(ctx context.Context, op plan.Operation, scope plan.Scop
 	if file.Write {
 		return i.fileWrite(ctx, m, op, scope)
 	}
-	if !files.TakenAsNamed(file) {
+	if !scope.Blind && !files.TakenAsNamed(file) {
 		// Whether the file exists is not told until policy has allowed the read.
 		found, err := files.Look(ctx, i.views, i.hosts, file, 0)
 		if err == nil {
@@ -54,7 +54,17 @@ func (i *Inspector) fileWrite(ctx context.Context, m *machine, op plan.Operation
 	if len(op.Sealed.Input) > limit {
 		return plan.Step{}, fault.New(fault.InvalidArgument, "content has %d bytes, and at most %d can be written %s.", len(op.Sealed.Input), limit, m)
 	}
+	if !scope.Blind {
+		if err := i.lookAtOld(ctx, m, &op, scope); err != nil {
+			return plan.Step{}, err
+		}
+	}
+	return m.step("Write a file", plan.FileWrite, plan.Destructive, op), nil
+}
 
+// lookAtOld binds a write to the file that it replaces, and keeps that for the diff.
+func (i *Inspector) lookAtOld(ctx context.Context, m *machine, op *plan.Operation, scope plan.Scope) error {
+	file := op.File
 	var old ssh.File
 	var err error
 	if !m.planned {
@@ -76,13 +86,13 @@ func (i *Inspector) fileWrite(ctx context.Context, m *machine, op plan.Operation
 	case fault.Is(err, fault.BackendForbidden) && file.Route.SSH == nil:
 		m.impact = append(m.impact, plan.Fact{Name: oldFile, Value: "Interlock's token may not read it, so it is replaced whatever it holds."})
 	case err != nil:
-		return plan.Step{}, err
+		return err
 	case old.State == ssh.Irregular:
-		return plan.Step{}, fault.New(fault.Conflict, "%q is not a regular file.", file.Path)
+		return fault.New(fault.Conflict, "%q is not a regular file.", file.Path)
 	default:
 		m.preconditions = append(m.preconditions, plan.Fact{Name: oldFile, Value: fingerprint(old)})
 	}
-	return m.step("Write a file", plan.FileWrite, plan.Destructive, op), nil
+	return nil
 }
 
 // fingerprint changes when the file does.

@@ -74,4 +74,7 @@ type Scope struct {
 	// Since is when the planning of a change began. Whatever was read after it
 	// is fresh, so all of the plan's look-ups can share one reading.
 	Since time.Time
+	// Blind plans a file by its name alone, without looking inside the machine.
+	// Such a step is for policy to refuse, and never runs.
+	Blind bool
 }
