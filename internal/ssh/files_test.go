@@ -3,6 +3,7 @@
 package ssh_test
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -133,8 +134,19 @@ func TestBrokenInputReplacesNothing(t *testing.T) {
 	hosts, path := one(t, server.Host), server.Dir+"/file"
 	write(path, "old")
 	_, err := hosts.Files(must(hosts.Route(t.Context(), "web", "")), 101).Write(t.Context(), path, []byte("new content"))
-	wantFault(t, err, fault.BackendError, "Cannot write")
+	wantFault(t, err, fault.BackendError, "cut short")
 	if left := must(filepath.Glob(server.Dir + "/.interlock*")); read(path) != "old" || len(left) > 0 {
 		t.Errorf("the file holds %q, beside %q", read(path), left)
+	}
+
+	// A shell that takes the content for commands quotes it in its complaints.
+	files := hosts.Files(must(hosts.Route(t.Context(), "web", "")), 101)
+	for script, want := range map[string]string{"exec sh": "not found", "echo hunter2 >&2; cat; exit 9": "exit code 9"} {
+		server.Install(t, "pct", script)
+		_, err := files.Write(t.Context(), path, []byte("hunter2\n"))
+		wantFault(t, err, fault.BackendError, want)
+		if _, errLook := files.Look(t.Context(), path, 9); strings.Contains(fmt.Sprint(err, errLook), "hunter2") {
+			t.Errorf("the content is in %q or %q", err, errLook)
+		}
 	}
 }

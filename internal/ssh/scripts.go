@@ -6,7 +6,9 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"interlock/internal/clip"
@@ -47,7 +49,7 @@ func (f scriptFiles) Look(ctx context.Context, path string, limit int) (File, er
 		return File{}, fault.New(fault.Unreachable, "Reading %q %s broke off.", path, f.where())
 	}
 	if end.code == nil || *end.code != 0 {
-		return File{}, f.failed("read", path, &stderr)
+		return File{}, f.failed("read", path, end, &stderr)
 	}
 	file, err := parseLook(stdout.kept)
 	if err != nil {
@@ -86,7 +88,7 @@ func (f scriptFiles) Write(ctx context.Context, path string, content []byte) (at
 	case *end.code == exitRedirected:
 		return false, Redirected(path)
 	case *end.code != 0:
-		return false, f.failed("write", path, &printed)
+		return false, f.failed("write", path, end, &printed)
 	}
 	return true, nil
 }
@@ -96,9 +98,26 @@ func (f scriptFiles) command(script, name, path string, size int) Command {
 	return Command{Line: Line(f.route, f.container, argv), Timeout: fileTimeout}
 }
 
-func (f scriptFiles) failed(verb, path string, stderr *clip.Stream) error {
-	text, _ := stderr.Text()
-	return fault.New(fault.BackendError, "Cannot %s %q %s: %s", verb, path, f.where(), printable(text))
+// causes are the complaints of sudo, pct, the shell and the kernel that a fault may repeat.
+var causes = []string{
+	"a password is required", "is not allowed to execute", "is not in the sudoers file", "you must have a tty",
+	"not running", "the content was cut short",
+	"No space left on device", "Disk quota exceeded", "Read-only file system", "Permission denied", "Operation not permitted",
+	"Device or resource busy", "Input/output error", "File name too long", "Too many levels of symbolic links",
+	"No such file or directory", "not found",
+}
+
+// failed never quotes what was printed. A fault reaches Slack and the record,
+// and a login that does not run the script may echo the file's content.
+func (f scriptFiles) failed(verb, path string, end *ending, printed *clip.Stream) error {
+	text, _ := printed.Text()
+	cause := "the script was killed"
+	if i := slices.IndexFunc(causes, func(cause string) bool { return strings.Contains(text, cause) }); i >= 0 {
+		cause = fmt.Sprintf("the machine said %q", causes[i])
+	} else if end.code != nil {
+		cause = fmt.Sprintf("the script ended with exit code %d", *end.code)
+	}
+	return fault.New(fault.BackendError, "Cannot %s %q %s: %s.", verb, path, f.where(), cause)
 }
 
 func (f scriptFiles) where() string {
