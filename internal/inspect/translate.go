@@ -9,16 +9,13 @@ import (
 	"interlock/internal/pveapi"
 )
 
-// agentTimeoutSeconds stands in for the timeout that agent/exec does not have.
-const agentTimeoutSeconds = 60
-
 // translate returns the command, file or console operation that a request
 // amounts to, so that it is judged as one. It returns nil for any other request.
 func translate(cluster string, call *pveapi.Call, class pveapi.Class) (*plan.Operation, error) {
 	place := plan.Place{Cluster: cluster, VMID: class.VMID}
 	switch class.Special {
 	case pveapi.Command:
-		op := &plan.Operation{Command: &plan.Command{Place: place, Argv: call.List("command"), TimeoutSeconds: agentTimeoutSeconds}}
+		op := &plan.Operation{Command: &plan.Command{Place: place, Argv: call.List("command"), TimeoutSeconds: plan.DefaultTimeoutSeconds}}
 		if stdin := []byte(call.Text("input-data")); len(stdin) > 0 {
 			op.Command.Stdin, op.Sealed.Input = plan.DigestOf(stdin), stdin
 		}

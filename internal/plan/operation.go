@@ -84,6 +84,9 @@ type SSHRoute struct {
 	Sudo bool     `json:"sudo,omitzero"`
 }
 
+// DefaultTimeoutSeconds is the limit of a command that names none, by whichever tool it comes.
+const DefaultTimeoutSeconds = 600
+
 // Command is a program to run. A tool sets Text or Argv; inspection sets
 // Route, Text and Sent.
 type Command struct {

@@ -54,8 +54,6 @@ var (
 	}]()
 )
 
-const defaultTimeoutSeconds = 600
-
 // command is what guest_exec and ssh_exec share. A command reaches the shell
 // as one argument, which Linux limits to 128 KiB.
 type command struct {
@@ -69,7 +67,7 @@ type command struct {
 const longestCommand = 100_000
 
 func (a *command) check() error {
-	a.TimeoutSeconds = cmp.Or(a.TimeoutSeconds, defaultTimeoutSeconds)
+	a.TimeoutSeconds = cmp.Or(a.TimeoutSeconds, plan.DefaultTimeoutSeconds)
 	words := strings.Join(a.Argv, " ")
 	switch {
 	case (a.Command == "") == (a.Argv == nil):
