@@ -76,11 +76,12 @@ func (g *Gate) planAndJudge(ctx context.Context, p *proposal, drafts []plan.Draf
 	if err := g.planIn(ctx, p, drafts, scope); err != nil {
 		return err
 	}
-	if p.verdict.refusal != nil || !slices.ContainsFunc(p.request.Steps, func(s approval.Step) bool { return s.File != nil }) {
-		return nil
+	hasFile := slices.ContainsFunc(p.request.Steps, func(s approval.Step) bool { return s.File != nil })
+	if hasFile && p.verdict.refusal == nil {
+		scope.Blind = false
+		return g.planIn(ctx, p, drafts, scope)
 	}
-	scope.Blind = false
-	return g.planIn(ctx, p, drafts, scope)
+	return nil
 }
 
 func (g *Gate) planIn(ctx context.Context, p *proposal, drafts []plan.Draft, scope plan.Scope) error {
