@@ -1,3 +1,4 @@
+//nolint:thelper // The functions that take a rig are subtests.
 package web_test
 
 import (
@@ -13,9 +14,19 @@ import (
 	"interlock/internal/e2e/rig"
 )
 
-func TestVotingWithoutJavaScript(t *testing.T) {
+func TestPages(t *testing.T) {
 	t.Parallel()
 	r := apitest.Start(t)
+	r.Share("voting without JavaScript", votingWithoutJavaScript)
+	r.Share("only buttons that work", onlyButtonsThatWork)
+	r.Share("grant revoke and undo", grantRevokeAndUndo)
+	r.Share("freeze", freezing)
+	r.Share("hostile text stays text", hostileTextStaysText)
+	r.Share("a diff comes with the whole file", aDiffComesWithTheWholeFile)
+	r.Share("streams are capped for each person", streamsAreCappedForEachPerson)
+}
+
+func votingWithoutJavaScript(t *testing.T, r apitest.Rig) {
 	id := r.Park("delete_guest", `{"vmid": 106, "reason": "Unused since May."}`)
 	path, v := "/requests/"+id, signedIn(t, r, rig.Oncall)
 	v.get("/").has("<title>(1) Pending", path).lacks("Nothing is waiting").buttons()
@@ -29,9 +40,7 @@ func TestVotingWithoutJavaScript(t *testing.T) {
 	}
 }
 
-func TestOnlyButtonsThatWork(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func onlyButtonsThatWork(t *testing.T, r apitest.Rig) {
 	oncall, dba := signedIn(t, r, rig.Oncall), signedIn(t, r, rig.DBA)
 	database := "/requests/" + r.Park("create_snapshot", `{"vmid": 103, "name": "before"}`)
 	oncall.get(database).buttons().has("needs a member of dba")
@@ -50,9 +59,7 @@ func TestOnlyButtonsThatWork(t *testing.T) {
 	r.Await(id).Is("done")
 }
 
-func TestGrantRevokeAndUndo(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func grantRevokeAndUndo(t *testing.T, r apitest.Rig) {
 	id := r.Park("guest_exec", `{"vmid": 105, "command": "apt-get upgrade -y"}`)
 	path, v := "/requests/"+id, signedIn(t, r, rig.Oncall)
 	v.get(path).buttons("reject", "approve", "grant").has("Policy added this snapshot", "any command on VM 105 (staging) for 30 minutes")
@@ -64,26 +71,22 @@ func TestGrantRevokeAndUndo(t *testing.T) {
 	v.submit(path, "do", "undo").has("Roll VM 105 (staging) back", "Filed by oncall").buttons("reject", "approve")
 }
 
-func TestFreeze(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func freezing(t *testing.T, r apitest.Rig) {
 	dba, admin := signedIn(t, r, rig.DBA), signedIn(t, r, rig.Oncall)
 	dba.submit("/freeze", "do", "freeze", "agent", rig.Assistant, "reason", "Incident").buttons("freeze")
 	admin.get("/").has("dba has frozen the changes of agent assistant: Incident")
-	r.Call("start_guest", `{"vmid": 106}`).Is("denied", "frozen")
+	r.Call("create_snapshot", `{"vmid": 105, "name": "frozen"}`).Is("denied", "frozen")
 	dba.submit("/freeze", "do", "unfreeze", "agent", rig.Assistant).is(http.StatusForbidden)
 	admin.get("/freeze").buttons("freeze", "unfreeze")
 	admin.submit("/freeze", "do", "unfreeze", "agent", rig.Assistant).buttons("freeze")
-	r.Do("start_guest", `{"vmid": 106}`).Is("done")
+	r.Do("create_snapshot", `{"vmid": 105, "name": "frozen"}`).Is("done")
 }
 
-func TestHostileTextStaysText(t *testing.T) {
-	t.Parallel()
+func hostileTextStaysText(t *testing.T, r apitest.Rig) {
 	const hostile = "\"></pre></textarea><img src=x>\u202e\x1b[2J\u200b"
 	const shown = `"></pre></textarea><img src=x>\u{202E}\u{1B}[2J\u{200B}`
 	quoted, err := json.Marshal(hostile)
 	check(t, err)
-	r := apitest.Start(t)
 	r.Host.SetFile("/etc/motd", "kept\nold\n")
 	v := signedIn(t, r, rig.Oncall)
 	command := "/requests/" + r.Park("ssh_exec", `{"host": "web1", "command": %s, "stdin": %[1]s, "reason": %[1]s}`, quoted)
@@ -97,11 +100,10 @@ func TestHostileTextStaysText(t *testing.T) {
 	r.Park("ssh_exec", `{"host": "web1", "command": "# note\nrm x"}`)
 	v.get("/").has(`# note\u{A}rm x`)
 	v.submit("/freeze", "do", "freeze", "reason", hostile).has(shown).lacks("<img src=x", "\u202e")
+	v.submit("/freeze", "do", "unfreeze").is(http.StatusOK)
 }
 
-func TestADiffComesWithTheWholeFile(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func aDiffComesWithTheWholeFile(t *testing.T, r apitest.Rig) {
 	const far = "far from the change\n1\n2\n3\n4\n"
 	r.Host.SetFile("/etc/motd", far+"old\n")
 	path := "/requests/" + r.Park("write_file", `{"host": "web1", "path": "/etc/motd", "content": %q}`, far+"new\n")
@@ -116,9 +118,7 @@ func TestWarningsAreShownOnlyToPeople(t *testing.T) {
 	stranger(t, r).get("/").lacks(warning)
 }
 
-func TestStreamsAreCappedForEachPerson(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func streamsAreCappedForEachPerson(t *testing.T, r apitest.Rig) {
 	listen := func(v *visitor) (status int, stop func() error) {
 		reply, err := v.client.Get(r.URL + "/events")
 		check(t, err)

@@ -1,3 +1,4 @@
+//nolint:thelper // The functions that take a rig are subtests.
 package web_test
 
 import (
@@ -11,9 +12,18 @@ import (
 	"interlock/internal/identity"
 )
 
-func TestSignInReturnsToThePageAskedFor(t *testing.T) {
+func TestSigningIn(t *testing.T) {
 	t.Parallel()
 	r := apitest.Start(t)
+	r.Share("a link signs in once", aLinkSignsInOnce)
+	r.Share("sign in returns to the page asked for", signInReturnsToThePageAskedFor)
+	r.Share("strangers see nothing", strangersSeeNothing)
+	r.Share("foreign forms do nothing", foreignFormsDoNothing)
+	r.Share("a sign in is recorded", aSignInIsRecorded)
+	r.Share("failed sign ins lock nobody out", failedSignInsLockNobodyOut)
+}
+
+func signInReturnsToThePageAskedFor(t *testing.T, r apitest.Rig) {
 	path := "/requests/" + r.Park("delete_guest", `{"vmid": 106}`)
 	v := stranger(t, r)
 	next := v.get(path).lacks("old-test").all(`name="next" value="(.*?)"`)[0]
@@ -29,9 +39,7 @@ func TestSignInReturnsToThePageAskedFor(t *testing.T) {
 	}
 }
 
-func TestStrangersSeeNothing(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func strangersSeeNothing(t *testing.T, r apitest.Rig) {
 	path := "/requests/" + r.Park("delete_guest", `{"vmid": 106}`)
 	v := stranger(t, r).staysPut()
 	v.header.Set("Authorization", "Bearer "+rig.Token(rig.Assistant))
@@ -71,9 +79,7 @@ func TestSessionsEnd(t *testing.T) {
 	copied.get("/").has("Your token")
 }
 
-func TestFailedSignInsLockNobodyOut(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func failedSignInsLockNobodyOut(t *testing.T, r apitest.Rig) {
 	v := stranger(t, r)
 	v.post("/sign-in", "token", "wrong").is(http.StatusUnauthorized)
 	rig.Eventually(t, "failures are limited", func() bool { return v.post("/sign-in", "token", "wrong").status == http.StatusTooManyRequests })
@@ -91,9 +97,7 @@ func TestFailedSignInsLockNobodyOut(t *testing.T) {
 	}
 }
 
-func TestALinkSignsInOnce(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func aLinkSignsInOnce(t *testing.T, r apitest.Rig) {
 	link, err := r.Inside.SignInLink(rig.DBA)
 	check(t, err)
 	path := strings.TrimPrefix(link, r.URL)
@@ -107,9 +111,7 @@ func TestALinkSignsInOnce(t *testing.T) {
 	}
 }
 
-func TestForeignFormsDoNothing(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
+func foreignFormsDoNothing(t *testing.T, r apitest.Rig) {
 	path := "/requests/" + r.Park("delete_guest", `{"vmid": 106}`)
 	v := signedIn(t, r, rig.Oncall)
 	v.post(path, "do", "approve").is(http.StatusForbidden)
@@ -124,11 +126,9 @@ func TestForeignFormsDoNothing(t *testing.T) {
 	}
 }
 
-func TestASignInIsRecorded(t *testing.T) {
-	t.Parallel()
-	r := apitest.Start(t)
-	signedIn(t, r, rig.DBA)
-	if _, trail := r.HTTP(rig.Oncall, http.MethodGet, "/api/audit", ""); !strings.Contains(trail, `"kind":"sign_in","person":"dba"`) {
+func aSignInIsRecorded(t *testing.T, r apitest.Rig) {
+	signedIn(t, r, rig.Backup)
+	if _, trail := r.HTTP(rig.Oncall, http.MethodGet, "/api/audit", ""); !strings.Contains(trail, `"kind":"sign_in","person":"backup"`) {
 		t.Errorf("the trail is %s", trail)
 	}
 }

@@ -83,6 +83,15 @@ func Start(t *testing.T, edits ...func(*config.Config)) Rig {
 	return r
 }
 
+// Share runs a subtest on the same daemon, since starting one costs more than most tests.
+func (r Rig) Share(name string, test func(*testing.T, Rig)) {
+	r.t.Run(name, func(t *testing.T) {
+		own := *r.Rig
+		own.Daemon = r.For(t)
+		test(t, Rig{Rig: &own, Inside: r.Inside, Settings: r.Settings, t: t})
+	})
+}
+
 // Park files a request that must wait for people, and returns its id. It goes
 // straight to the gate, since a call over MCP would be held for a while.
 func (r Rig) Park(tool, arguments string, values ...any) string {

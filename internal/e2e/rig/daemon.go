@@ -27,6 +27,9 @@ type Daemon struct {
 	log     lockedBuffer
 }
 
+// For returns a client of the daemon that fails a subtest, not its parent. It cannot stop the process.
+func (d *Daemon) For(t testing.TB) *Daemon { return &Daemon{URL: d.URL, Config: d.Config, t: t} }
+
 // Start starts the process with any more flags, and waits until it is ready.
 func (d *Daemon) Start(flags ...string) {
 	d.t.Helper()
