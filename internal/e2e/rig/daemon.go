@@ -28,7 +28,10 @@ type Daemon struct {
 }
 
 // For returns a client of the daemon that fails a subtest, not its parent. It cannot stop the process.
-func (d *Daemon) For(t testing.TB) *Daemon { return &Daemon{URL: d.URL, Config: d.Config, t: t} }
+func (d *Daemon) For(tb testing.TB) *Daemon {
+	tb.Helper()
+	return &Daemon{URL: d.URL, Config: d.Config, t: tb}
+}
 
 // Start starts the process with any more flags, and waits until it is ready.
 func (d *Daemon) Start(flags ...string) {
