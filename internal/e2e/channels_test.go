@@ -22,10 +22,9 @@ type chat struct {
 	ctx context.Context
 }
 
-func startChat(t *testing.T, o rig.Options) chat {
+func startChat(t *testing.T) chat {
 	t.Helper()
-	o.Slack = true
-	r := rig.Start(t, o)
+	r := rig.Start(t, rig.Options{Slack: true})
 	ctx, cancel := context.WithTimeout(t.Context(), 3*rig.Patience)
 	t.Cleanup(func() {
 		cancel()
@@ -63,7 +62,7 @@ func offers(button string) func(slacksim.Message) bool {
 
 func TestTwentyApprovalsAtOnceRunOnce(t *testing.T) {
 	t.Parallel()
-	c := startChat(t, rig.Options{})
+	c := startChat(t)
 	id := c.Call("delete_guest", deleteOldTest).Is("pending").RequestID
 	card := c.message(offers("approve"), slacksim.Containing("old-test"))
 
@@ -95,7 +94,7 @@ func TestTwentyApprovalsAtOnceRunOnce(t *testing.T) {
 
 func TestOnePersonCannotFillAQuorumByThreeChannels(t *testing.T) {
 	t.Parallel()
-	c := startChat(t, rig.Options{})
+	c := startChat(t)
 	id := c.Call("stop_guest", `{"vmid": 100}`).Is("pending").RequestID
 	card := c.message(offers("approve"))
 	if status := c.SignIn(rig.Oncall).Press(id, "approve"); status != http.StatusOK {
@@ -122,7 +121,7 @@ func TestOnePersonCannotFillAQuorumByThreeChannels(t *testing.T) {
 // on the one of which the upgrade fails, and approves it with one click.
 func patchTenGuests(t *testing.T, failing int) (chat, rig.Reply) {
 	t.Helper()
-	c := startChat(t, rig.Options{})
+	c := startChat(t)
 	c.PVE.SetExec(func(_ context.Context, command pvesim.Command) pvesim.Output {
 		if command.Guest.VMID == failing {
 			return pvesim.Output{ExitCode: 100, Stderr: "E: Could not get lock\n"}
@@ -180,7 +179,7 @@ func TestFailedUpgradeRebootsNothing(t *testing.T) {
 
 func TestClearingAFullDiskTakesOneApproval(t *testing.T) {
 	t.Parallel()
-	c := startChat(t, rig.Options{})
+	c := startChat(t)
 	const run = `{"host": "web1", "command": %q}`
 	c.Do("ssh_exec", run, "df -h").Is("done")
 	c.Do("ssh_exec", run, "du -sh /var/*").Is("done")
