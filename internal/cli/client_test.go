@@ -4,7 +4,6 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -15,6 +14,7 @@ import (
 
 	"interlock/internal/api/apitest"
 	"interlock/internal/e2e/rig"
+	"interlock/internal/testenv"
 )
 
 func savedAs(t *testing.T, content string) string {
@@ -85,7 +85,7 @@ func TestWhereAPersonsTokenComesFrom(t *testing.T) {
 
 func TestAPrivateCACanBeTrusted(t *testing.T) {
 	daemon, _ := url.Parse(apitest.Start(t).URL)
-	proxy := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(daemon))
+	proxy := httptest.NewTLSServer(testenv.Proxy(daemon))
 	defer proxy.Close()
 	t.Setenv("INTERLOCK_URL", proxy.URL)
 	token := "--token-file=" + savedAs(t, rig.Token(rig.Oncall))

@@ -1,12 +1,13 @@
 package e2e
 
 import (
+	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"testing"
 
 	"interlock/internal/e2e/rig"
+	"interlock/internal/testenv"
 )
 
 // conformanceScenarios are the official suite's scenarios that fit a server
@@ -25,11 +26,11 @@ func TestConformance(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The suite cannot send a token.
-	withToken := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(request *httputil.ProxyRequest) {
-		request.SetURL(daemon)
-		request.Out.Host = request.In.Host
-		request.Out.Header.Set("Authorization", "Bearer "+rig.Token(rig.Assistant))
-	}})
+	proxy := testenv.Proxy(daemon)
+	withToken := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Authorization", "Bearer "+rig.Token(rig.Assistant))
+		proxy.ServeHTTP(w, r)
+	}))
 	t.Cleanup(withToken.Close)
 
 	for revision, scenarios := range conformanceScenarios {
@@ -37,7 +38,6 @@ func TestConformance(t *testing.T) {
 			t.Run(revision+"/"+scenario, func(t *testing.T) {
 				out, err := nodeCommand(t, "node_modules/.bin/conformance", "server", "--url", withToken.URL+"/mcp",
 					"--spec-version", revision, "--scenario", scenario, "--expected-failures", "expected-failures.yaml").CombinedOutput()
-				t.Logf("%s", out)
 				if err != nil {
 					t.Errorf("%v\n%s", err, out)
 				}

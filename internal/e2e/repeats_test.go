@@ -5,7 +5,6 @@ import (
 	"encoding/json/jsontext"
 	"encoding/pem"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
@@ -16,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"interlock/internal/e2e/rig"
+	"interlock/internal/testenv"
 )
 
 func TestCallRepeatedAfterALostReplyRunsOnce(t *testing.T) {
@@ -63,7 +63,7 @@ func TestStdioTrustsAPrivateCAOnlyIfTold(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	front := httptest.NewUnstartedServer(httputil.NewSingleHostReverseProxy(daemon))
+	front := httptest.NewUnstartedServer(testenv.Proxy(daemon))
 	front.EnableHTTP2 = true
 	front.StartTLS()
 	t.Cleanup(front.Close)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"strings"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"interlock/internal/config"
 	"interlock/internal/sim/slacksim"
 	"interlock/internal/store"
+	"interlock/internal/testenv"
 )
 
 func TestUnchangedCardIsLeftAlone(t *testing.T) {
@@ -79,7 +79,7 @@ func TestPausedReplicaTakesItsCardBack(t *testing.T) {
 			close(held)
 			<-release
 		}
-		httputil.NewSingleHostReverseProxy(simulator).ServeHTTP(rw, r)
+		testenv.Proxy(simulator).ServeHTTP(rw, r)
 	}))
 	t.Cleanup(proxy.Close)
 	w.config.Slack.APIURL = proxy.URL + "/api/"

@@ -5,8 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 
 	"interlock/internal/testenv"
@@ -15,7 +13,8 @@ import (
 // Binary is the path of the built program, during [Main].
 var Binary string
 
-// Main builds the program, with the race detector if the tests have it, and runs the tests.
+// Main builds the program as it is released, and runs the tests. With
+// INTERLOCK_TEST_RACE=1 it has the race detector, which makes them four times as slow.
 func Main(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "interlock-e2e-")
 	if err != nil {
@@ -24,9 +23,7 @@ func Main(m *testing.M) int {
 	}
 	defer os.RemoveAll(dir)
 	Binary = filepath.Join(dir, "interlock")
-	info, _ := debug.ReadBuildInfo()
-	race := slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
-	build := exec.Command("go", "build", fmt.Sprint("-race=", race), "-ldflags=-s", "-o", Binary, "./cmd/interlock")
+	build := exec.Command("go", "build", fmt.Sprint("-race=", os.Getenv("INTERLOCK_TEST_RACE") != ""), "-ldflags=-s", "-o", Binary, "./cmd/interlock")
 	build.Dir = testenv.Root()
 	if out, err := build.CombinedOutput(); err != nil {
 		fmt.Printf("building interlock: %v\n%s", err, out)
