@@ -28,6 +28,12 @@ func (g *Gate) admit(ctx context.Context, p *proposal) (Answer, error) {
 			running.Add(-1)
 		}
 	}
+	var early *glance
+	start := g.executor.Start
+	if p.isGlance() && running.Load() < maxRunning && !g.store.Failing() {
+		early = g.beginGlance(r.Steps[0].Step)
+		start = early.start
+	}
 	err := g.store.Update(func(tx *store.Tx) error {
 		if earlier := g.recall(tx, p); earlier != nil {
 			answer = rejoin(tx, p, earlier)
@@ -42,6 +48,9 @@ func (g *Gate) admit(ctx context.Context, p *proposal) (Answer, error) {
 		return nil
 	})
 	if err != nil || !counted {
+		if early != nil {
+			early.abandon()
+		}
 		done()
 		g.crew.dismiss(r.ID)
 		return answer, err
@@ -50,8 +59,11 @@ func (g *Gate) admit(ctx context.Context, p *proposal) (Answer, error) {
 	runner.Steps = slices.Clone(r.Steps)
 	go func() {
 		defer done()
-		g.run(r.ID, &runner)
+		g.run(runner.ID, &runner, start)
 	}()
+	if early != nil {
+		return early.answer(ctx, r, p.agent.Wait), nil
+	}
 	return answer, nil
 }
 

@@ -29,17 +29,9 @@ func (g *Gate) Wait(ctx context.Context, agent identity.Agent, id string, until 
 	changed, stop := g.store.Watch(id)
 	defer stop()
 	timeUp, tick := time.After(time.Until(until)), time.Tick(progressEvery)
-	for last := !time.Now().Before(until); ; {
-		r, err := g.own(agent, id, last)
-		if err != nil {
-			return nil, err
-		}
-		if last || !r.Status.Open() {
-			if ctx.Err() == nil {
-				g.noteDelivery(r)
-			}
-			return r, nil
-		}
+	last := !time.Now().Before(until)
+	r, err := g.own(agent, id, last)
+	for err == nil && !last && r.Status.Open() {
 		news(r)
 		select {
 		case <-ctx.Done():
@@ -48,8 +40,16 @@ func (g *Gate) Wait(ctx context.Context, agent identity.Agent, id string, until 
 			last = true
 		case <-changed:
 		case <-tick:
+			if _, known := g.directory.Agent(agent.Name); known {
+				continue
+			}
 		}
+		r, err = g.own(agent, id, last)
 	}
+	if err == nil && ctx.Err() == nil {
+		g.noteDelivery(r)
+	}
+	return r, err
 }
 
 // own returns one of the agent's requests. Another's does not exist for it.

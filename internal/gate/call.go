@@ -19,6 +19,8 @@ type Answer struct {
 	*approval.Request
 	// Repeat is set if the request is an earlier, identical call's.
 	Repeat bool
+	// Whole is set if the request has ended and holds its results, so that there is nothing to wait for.
+	Whole bool
 	// DryRun is set if the status is only what the request would have begun as.
 	DryRun bool
 }
@@ -160,7 +162,7 @@ func (g *Gate) read(ctx context.Context, p *proposal) (Answer, error) {
 		return Answer{}, unrecorded
 	}
 	p.recorded, step.Status, step.Result = true, approval.Done, result
-	return Answer{Request: r}, err
+	return Answer{Request: r, Whole: true}, err
 }
 
 // rehearse answers a dry run.
@@ -168,7 +170,7 @@ func (g *Gate) rehearse(p *proposal) (Answer, error) {
 	if err := g.store.View(func(tx *store.Tx) error { g.settle(tx, p); return nil }); err != nil {
 		return Answer{}, err
 	}
-	return Answer{Request: p.request, DryRun: true}, <-g.store.Record(p.record())
+	return Answer{Request: p.request, DryRun: true, Whole: true}, <-g.store.Record(p.record())
 }
 
 // record returns the record of a call that was planned and judged.

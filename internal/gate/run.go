@@ -18,13 +18,16 @@ import (
 // launch runs a request that may run, unless this process already does.
 func (g *Gate) launch(id string) {
 	if g.crew.enlist(id) {
-		go g.run(id, nil)
+		go g.run(id, nil, nil)
 	}
 }
 
-// run takes a request through its steps. admitted is set if its first step
-// is already claimed for this goroutine. Where run gives up, [Gate.Run] starts it anew.
-func (g *Gate) run(id string, admitted *approval.Request) {
+// starter is [Executor.Start], or a wait for the one that a glance has begun.
+type starter func(context.Context, plan.Step) (plan.Handle, plan.Result, error)
+
+// run takes a request through its steps. admitted and first are set if its first
+// step is already claimed for this goroutine. Where run gives up, [Gate.Run] starts it anew.
+func (g *Gate) run(id string, admitted *approval.Request, first starter) {
 	defer g.crew.dismiss(id)
 	defer func() {
 		if p := recover(); p != nil {
@@ -42,7 +45,7 @@ func (g *Gate) run(id string, admitted *approval.Request) {
 	}
 	steps := r.Plan() // with their secrets, which r will lack once it is read again
 	if admitted != nil {
-		r, err = g.send(ctx, r, steps[0], retryUntil(steps[0]))
+		r, err = g.send(ctx, r, steps[0], first, retryUntil(steps[0]))
 	}
 	// A replica that was paused may find that another has taken the request over.
 	for err == nil && r.Status == approval.Running && (r.Runner == "" || r.Runner == g.process) {
@@ -87,7 +90,7 @@ func (g *Gate) advance(ctx context.Context, r *approval.Request, steps []plan.St
 	if err != nil || r.Status != approval.Running {
 		return r, err
 	}
-	return g.send(ctx, r, steps[i], until)
+	return g.send(ctx, r, steps[i], g.executor.Start, until)
 }
 
 // claim takes a step for this process, and records that it is about to be sent.
@@ -105,11 +108,11 @@ func (g *Gate) claim(tx *store.Tx, r *approval.Request, i int, recheck verdict) 
 }
 
 // send is the one place where an effect is caused. Its caller has just claimed the step.
-func (g *Gate) send(ctx context.Context, r *approval.Request, step plan.Step, until time.Time) (*approval.Request, error) {
+func (g *Gate) send(ctx context.Context, r *approval.Request, step plan.Step, start starter, until time.Time) (*approval.Request, error) {
 	if step.RetryForSeconds > 0 && r.Steps[r.Current()].Harmless {
 		return g.sendUntilAccepted(ctx, r, step, until)
 	}
-	handle, result, err := g.executor.Start(ctx, step)
+	handle, result, err := start(ctx, step)
 	if err != nil || handle.ID == "" {
 		return g.finish(ctx, r, result, err)
 	}

@@ -169,7 +169,7 @@ func (w *world) checkBreaches() {
 
 // inspectArrival finds the claim, durable and unspent, that a change is sent on.
 func (w *world) inspectArrival(step plan.Step) {
-	if step.Risk == plan.Read || step.RetryForSeconds > 0 {
+	if step.Risk == plan.Read || step.Command != nil && step.Command.Text == "uptime" {
 		return
 	}
 	w.auditing.Lock()

@@ -55,7 +55,7 @@ func (s *Server) callTool(c call) (*mcp.CallToolResult, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case answer.ID == "":
+	case answer.Whole:
 		return s.replyTo(answer).result()
 	}
 	return s.elicitAndAwait(c, answer)

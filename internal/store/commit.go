@@ -42,7 +42,7 @@ func (s *Store) commit(jobs []*job) error {
 		whole = &Tx{store: s, rows: batch}
 		return s.apply(batch, whole, jobs)
 	})
-	if err != nil {
+	if s.failing.Store(err != nil); err != nil {
 		return s.unavailable(err)
 	}
 	if s.observe != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"interlock/internal/audit"
@@ -24,6 +25,7 @@ type Store struct {
 	log      *slog.Logger
 	observe  func(*audit.Record)
 	watchers watchers
+	failing  atomic.Bool
 
 	closing sync.RWMutex
 	closed  bool
@@ -59,6 +61,9 @@ func Open(engine Engine, o Options) (*Store, error) {
 
 // Key returns the key that seals the store.
 func (s *Store) Key() *seal.Key { return s.key }
+
+// Failing reports whether the latest commit failed.
+func (s *Store) Failing() bool { return s.failing.Load() }
 
 // View runs read on a consistent snapshot.
 func (s *Store) View(read func(*Tx) error) error {
