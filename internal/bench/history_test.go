@@ -24,7 +24,7 @@ func fill(b *testing.B, r *rig.Rig) {
 	read := r.Records(audit.Call)[0]
 	read.Seq, read.Hash = 0, ""
 	for range 10_000 {
-		check(b, c.call("ssh_exec", restart, pending))
+		check(b, c.call("ssh_exec", restart(), pending))
 	}
 	r.Stop()
 
@@ -60,13 +60,13 @@ func BenchmarkFullStore(b *testing.B) {
 	row("Start-up with 10,000 pending and a million records", startUps, " s", "< 2 s", "")
 
 	both := func(title, target string, on func(*rig.Rig) side) {
-		compare(b, title+" on that store against an empty one: latency", target, on(full), on(empty))
+		compare(b, title+", on that store against an empty one: latency", target, on(full), on(empty))
 	}
 	both("`list_nodes`", "≤ 1.2×", func(r *rig.Rig) side { return callers(b, 1, stateless, "list_nodes", "{}", done, r.URL) })
-	both("Parking a call and voting on it", "≤ 1.2×", func(r *rig.Rig) side {
+	both("Parking a call and rejecting it", "≤ 1.2×", func(r *rig.Rig) side {
 		c := dial(b, r.URL, stateless)
 		return side{func() error {
-			id, err := c.park("ssh_exec", fmt.Sprintf(`{"host": "web1", "command": "kill %d"}`, c.calls))
+			id, err := c.park("ssh_exec", restart())
 			if err != nil {
 				return err
 			}
@@ -77,7 +77,7 @@ func BenchmarkFullStore(b *testing.B) {
 	// A page of requests costs more than a page of none, so both get a page's worth.
 	c := dial(b, empty.URL, stateless)
 	for range 100 {
-		check(b, c.call("ssh_exec", restart, pending))
+		check(b, c.call("ssh_exec", restart(), pending))
 	}
 	for _, page := range []struct{ title, path, target string }{
 		{"The pending page", "/", "≤ 1.2×"}, {"A history search that finds nothing", "/history?q=nowhere", ""},

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -18,8 +19,12 @@ func parking(guests int) rig.Options {
 	return o
 }
 
-// restart is a call that needs one approval, and is never a repeat.
-const restart = `{"host": "web1", "command": "systemctl restart nginx", "again": true}`
+var restarts atomic.Int64
+
+// restart returns a new call that needs one approval.
+func restart() string {
+	return fmt.Sprintf(`{"host": "web1", "command": "systemctl restart app@%d"}`, restarts.Add(1))
+}
 
 func vote(r *rig.Rig, id, decision string) error {
 	if status := r.Vote(rig.Oncall, id, decision); status != http.StatusOK {
@@ -72,7 +77,7 @@ func BenchmarkWaitingAgents(b *testing.B) {
 	for range agents {
 		c := dial(b, r.URL, stateless)
 		waiting.Go(func() {
-			if _, err := c.park("ssh_exec", restart); err != nil {
+			if _, err := c.park("ssh_exec", restart()); err != nil {
 				b.Error(err)
 			}
 		})
