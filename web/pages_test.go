@@ -68,7 +68,7 @@ func grantRevokeAndUndo(t *testing.T, r apitest.Rig) {
 	v.get("/grants").has("assistant is allowed any command on VM 105 (staging)")
 	v.submit("/grants", "id", id).is(http.StatusOK).lacks("Revoke")
 	v.get(path).has("oncall revoked the grant").buttons("undo", "remove-snapshot")
-	v.submit(path, "do", "undo").has("Roll VM 105 (staging) back", "Filed by oncall").buttons("reject", "approve")
+	v.submit(path, "do", "undo").has("Roll VM 105 (staging) back", "Filed by oncall", "after request "+strings.TrimPrefix(path, "/requests/")).buttons("reject", "approve")
 }
 
 func freezing(t *testing.T, r apitest.Rig) {

@@ -49,9 +49,10 @@ type Request struct {
 	Status Status `json:"status"`
 	Agent  string `json:"agent"`
 	Owner  string `json:"owner,omitzero"`
-	// FiledBy is the person who filed it in the agent's name, to undo another request.
-	FiledBy string `json:"filed_by,omitzero"`
-	Tool    string `json:"tool"`
+	// FiledBy is the person who filed it in the agent's name, about the snapshots of the request Remedies.
+	FiledBy  string `json:"filed_by,omitzero"`
+	Remedies string `json:"remedies,omitzero"`
+	Tool     string `json:"tool"`
 	// Reason is in the agent's own words.
 	Reason string `json:"reason,omitzero"`
 	// LateReason is what the agent's client answered when asked for the missing reason.

@@ -150,7 +150,7 @@ func asker(r *approval.Request) string {
 		who += ", owned by " + r.Owner
 	}
 	if r.FiledBy != "" {
-		return fmt.Sprintf("Filed by %s in the name of agent %s", r.FiledBy, who)
+		return fmt.Sprintf("Filed by %s in the name of agent %s, after request %s", r.FiledBy, who, r.Remedies)
 	}
 	return "Agent " + who
 }

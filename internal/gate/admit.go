@@ -17,7 +17,7 @@ func (g *Gate) admit(ctx context.Context, p *proposal) (Answer, error) {
 	r := p.request
 	r.ID, r.Fingerprint = uuid.NewV7().String(), g.fingerprint(p)
 	if p.undo != nil {
-		r.FiledBy = p.undo.by.Person.Name
+		r.FiledBy, r.Remedies = p.undo.by.Person.Name, p.undo.of.ID
 	}
 	if !g.crew.enlist(r.ID) {
 		return Answer{}, fault.New(fault.StoreUnavailable, "Interlock is shutting down.")
