@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"interlock/internal/approval"
+	"interlock/internal/config"
 )
 
 // ownLab lets the client confirm for the pool scratch and for commands. The
@@ -39,7 +40,7 @@ func TestOnlyADeclaredModeIsUsed(t *testing.T) {
 	for i, c := range []struct{ agent, capabilities, reason, mode string }{
 		{hasty, noElicitation, "", ""},
 		{hasty, forms, "", "form"},
-		{hasty, forms, "Given.", ""},
+		{hasty, forms, "Given.", "form"},
 		{hasty, pages, "Given.", "url"},
 		{hasty, formsAndPages, "", "url"},
 		{unasked, formsAndPages, "", ""},
@@ -52,6 +53,22 @@ func TestOnlyADeclaredModeIsUsed(t *testing.T) {
 		// Silence leaves it pending, and nobody is asked twice.
 		w.is(w.stateless(c.agent, c.capabilities, "ssh_exec", arguments, ""), approval.Pending)
 	}
+}
+
+func TestFormOnlyShowsWhatWaitsIfAReasonWasGiven(t *testing.T) {
+	w := newWorld(t, "")
+	const arguments = `{"vmid": 106, "reason": "Given."}`
+	asked := w.stateless(hasty, forms, "delete_guest", arguments, "")
+	// The TypeScript clients refuse a form whose properties are left out.
+	form := string(must(json.Marshal(asked.question().RequestedSchema, json.Deterministic(true))))
+	if !strings.Contains(asked.question().Message, "Delete VM 106") || form != `{"properties":{},"type":"object"}` {
+		t.Fatalf("the form is %s, and says %q", form, asked.question().Message)
+	}
+	id := w.is(w.stateless(hasty, forms, "delete_guest", arguments, answering(asked.Result.State, saysYes)), approval.Pending).reply.RequestID
+	if r := must(w.Gate.Request(id)); r.ConfirmedInClient || r.LateReason != "" {
+		t.Errorf("the answer counted: %+v", r)
+	}
+	w.wantWrites(0)
 }
 
 func TestFormShowsAllThatRunsAndYesRunsItOnce(t *testing.T) {
@@ -227,6 +244,26 @@ func TestReleaseAnswersWaitingCalls(t *testing.T) {
 	held.until("notifications/progress")
 	w.Release()
 	held.until(`Call wait_request with this request_id`)
+}
+
+func TestSummarySaysWhatStartsARequestWhoseVotesHaveComeToSuffice(t *testing.T) {
+	w := newWorld(t, `review contains {"rule": "ops", "message": "Ops.", "groups": ["ops"]} if input.target.vmid == 106`)
+	inOps := func(name string) {
+		cfg := testConfig()
+		cfg.People[name] = config.Person{TokenSHA256: "any", Groups: []string{"ops"}}
+		w.Directory.Replace(cfg)
+	}
+	inOps("dba")
+	id := w.is(w.call(hasty, "delete_guest", oldTest), approval.Pending).reply.RequestID
+	w.vote(id, "oncall", approval.Approve)
+	inOps("oncall")
+	if summary := w.is(w.call(hasty, "delete_guest", oldTest), approval.Pending).reply.Summary; !strings.Contains(summary, "approve again") {
+		t.Errorf("the summary is %q", summary)
+	}
+	w.vote(id, "oncall", approval.Approve)
+	if must(w.Gate.Request(id)).ApprovedAt.IsZero() {
+		t.Error("approving again did not start it")
+	}
 }
 
 func TestRepeatCostsOneCall(t *testing.T) {

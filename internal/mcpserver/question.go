@@ -20,6 +20,7 @@ type purpose string
 const (
 	toOpenPage purpose = "page"
 	toExplain  purpose = "reason"
+	toInform   purpose = "notice"
 	toConfirm  purpose = "confirm"
 )
 
@@ -38,7 +39,7 @@ const (
 	maxForm = 4000
 )
 
-// questionFor returns what is worth asking in a mode that the client declared, or nil.
+// questionFor returns what to ask in a mode that the client declared, or nil.
 func (s *Server) questionFor(c call, r *approval.Request) *question {
 	if r.Status != approval.Pending || r.Elicited || !c.agent.Elicitation {
 		return nil
@@ -65,7 +66,9 @@ func (s *Server) questionFor(c call, r *approval.Request) *question {
 			Mode: "form", RequestedSchema: formFor(r), Message: waiting + ". Say why, for the approver. This form approves nothing.",
 		}}
 	default:
-		return nil
+		return &question{toInform, &mcp.ElicitParams{
+			Mode: "form", RequestedSchema: formFor(r), Message: waiting + ". This form approves nothing, and closing it withdraws nothing.",
+		}}
 	}
 }
 
@@ -104,7 +107,7 @@ func formFor(r *approval.Request) *jsonschema.Schema {
 
 // read takes from a response only what was asked for.
 func (p purpose) read(response *mcp.ElicitResult) gate.Elicited {
-	if p == toOpenPage || response == nil || response.Action != "accept" {
+	if p == toOpenPage || p == toInform || response == nil || response.Action != "accept" {
 		return gate.Elicited{}
 	}
 	reason, _ := response.Content[reasonField].(string)

@@ -146,8 +146,13 @@ func (s *Server) summary(r *approval.Request) string {
 	switch r.Status {
 	case approval.Pending:
 		quorum := r.Quorum(s.Directory.People())
-		needed := "1 approval"
-		if n := quorum.Needed(r.Reviews); n != 1 {
+		var needed string
+		switch n := quorum.Needed(r.Reviews); n {
+		case 0: // the votes have come to suffice since they were cast
+			needed = "one of its approvers to approve again, which starts it"
+		case 1:
+			needed = "1 approval"
+		default:
 			needed = fmt.Sprint(n, " approvals")
 		}
 		return fmt.Sprintf("Waiting for %s%s: %s", needed, from(quorum.Awaited(r.Reviews)), r.Title())
