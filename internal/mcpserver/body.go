@@ -47,15 +47,38 @@ func wholeBodyOnly(next http.Handler) http.Handler {
 			refuse(w, http.StatusRequestTimeout, nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("The message did not arrive within %s.", bodyTime))
 		case err != nil:
 			refuse(w, http.StatusBadRequest, nil, jsonrpc.CodeParseError, "The message was cut short.")
+		// The SDK would act on the first JSON value, and drop the rest in silence.
+		case r.Method == http.MethodPost && !jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)):
+			refuse(w, http.StatusBadRequest, nil, jsonrpc.CodeParseError, "The message is not one JSON value.")
 		default:
+			if id, bad := badGreeting(r, body); bad {
+				refuse(w, http.StatusBadRequest, id, jsonrpc.CodeInvalidParams, "The params of initialize must be an object, with protocolVersion, capabilities and clientInfo as MCP defines them.")
+				return
+			}
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			next.ServeHTTP(&rewording{ResponseWriter: w, body: body}, r)
 		}
 	})
 }
 
+// badGreeting finds an initialize with unreadable params, to which the SDK
+// would answer with the error code 0. Only a legacy message outside a session is parsed for it.
+func badGreeting(r *http.Request, body []byte) (id any, bad bool) {
+	if r.Header.Get("Mcp-Session-Id") != "" || r.Header.Get("Mcp-Protocol-Version") >= statelessSince {
+		return nil, false
+	}
+	message, _ := jsonrpc.DecodeMessage(body)
+	request, ok := message.(*jsonrpc.Request)
+	if !ok || request.Method != "initialize" {
+		return nil, false
+	}
+	var params *mcp.InitializeParams
+	err := json.Unmarshal(request.Params, &params, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return request.ID.Raw(), err != nil || params == nil
+}
+
 // rewording turns the plain text with which the SDK refuses a bad message into
-// a JSON-RPC error. A good message is not parsed for it.
+// a JSON-RPC error. A good message is not decoded for it.
 type rewording struct {
 	http.ResponseWriter
 	body    []byte
@@ -85,8 +108,6 @@ func (w *rewording) Write(text []byte) (int, error) {
 			// Legacy clients take any other status for a fault of the transport.
 			status, code = http.StatusOK, jsonrpc.CodeMethodNotFound
 		}
-	} else if !jsontext.Value(w.body).IsValid(jsontext.AllowDuplicateNames(true)) {
-		code = jsonrpc.CodeParseError
 	}
 	refuse(w.ResponseWriter, status, id, code, fmt.Sprintf("%.300s", bytes.TrimSpace(text)))
 	return len(text), nil

@@ -42,7 +42,7 @@ func (s *Server) newEndpoint(server *mcp.Server) endpoint {
 		}
 	})
 	authenticate := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true, ResourceMetadataURL: s.metadataURL()})
-	return promptBodyOnly(s.ownOriginOnly(authenticate(wholeBodyOnly(eitherEra))))
+	return promptBodyOnly(s.ownOriginOnly(s.limitGuesses(authenticate(wholeBodyOnly(eitherEra)))))
 }
 
 // connectionKey finds the HTTP request's context among a token's extras, which

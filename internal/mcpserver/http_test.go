@@ -13,8 +13,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
+	"interlock/internal/api"
+	"interlock/internal/config"
 	"interlock/internal/gate"
 	"interlock/internal/identity"
+	"interlock/internal/oidc"
 	"interlock/internal/plan"
 )
 
@@ -71,6 +74,7 @@ func TestBadInputGetsAProtocolError(t *testing.T) {
 			}{
 				"empty":        {``, want{400, jsonrpc.CodeParseError, "null"}},
 				"not JSON":     {`{"jsonrpc": "2.0", "id": 7,`, want{400, jsonrpc.CodeParseError, "null"}},
+				"two messages": {ping + ping, want{400, jsonrpc.CodeParseError, "null"}},
 				"not JSON-RPC": {`{"hello": "world"}`, want{400, jsonrpc.CodeInvalidRequest, "null"}},
 				"a number":     {`7`, want{400, jsonrpc.CodeInvalidRequest, "null"}},
 				"empty batch":  {`[]`, want{400, jsonrpc.CodeInvalidRequest, "null"}},
@@ -79,6 +83,9 @@ func TestBadInputGetsAProtocolError(t *testing.T) {
 			} {
 				check(era+", "+name, w.post(hasty, c.body, header...), c.want)
 			}
+		}
+		for _, params := range []string{`null`, `[]`, `{"capabilities": 7}`} {
+			check("greeting with "+params, w.post(hasty, `{"jsonrpc": "2.0", "id": 7, "method": "initialize", "params": `+params+`}`), want{400, jsonrpc.CodeInvalidParams, "7"})
 		}
 		check("legacy, unknown method", w.post(hasty, `{"jsonrpc": "2.0", "id": "a", "method": "tasks/get"}`, session...), want{200, jsonrpc.CodeMethodNotFound, `"a"`})
 		check("legacy, unknown tool", w.post(hasty, calling("approve"), session...), want{200, jsonrpc.CodeInvalidParams, "7"})
@@ -103,6 +110,45 @@ func TestSessionBelongsToItsAgent(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWrongTokensAreLimitedAndLockNobodyOut(t *testing.T) {
+	inMemory(t, func(w *world) {
+		session := w.greet(hasty, noElicitation)
+		want := func(token string, status int) {
+			w.Helper()
+			if got := w.post(token, ping, session...).status; got != status {
+				w.Errorf("the token %q got %d, want %d", token, got, status)
+			}
+		}
+		for range api.MaxFailures {
+			want("wrong", http.StatusUnauthorized)
+		}
+		want("wrong", http.StatusTooManyRequests)
+		want("with.no.provider", http.StatusTooManyRequests)
+		want(hasty, http.StatusOK)
+		want("", http.StatusUnauthorized)
+		synctest.Sleep(time.Minute)
+		want("wrong", http.StatusUnauthorized)
+	})
+}
+
+func TestStaleJWTIsNoGuess(t *testing.T) {
+	s := &Server{Directory: identity.NewDirectory(testConfig()), Provider: new(oidc.Provider)}
+	if _, wrong := s.guessIn(&http.Request{Header: http.Header{"Authorization": {"Bearer an.expired.jwt"}}}); wrong {
+		t.Error("a flood of guesses would keep its client from the 401 that makes it get a new one")
+	}
+}
+
+func TestLogNamesAHashMadeWithEcho(t *testing.T) {
+	cfg, log := testConfig(), new(strings.Builder)
+	cfg.Agents["echoed"] = config.Agent{TokenSHA256: identity.HashToken("top-secret\n")}
+	request, reply := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/mcp", nil), httptest.NewRecorder()
+	request.Header.Set("Authorization", "Bearer top-secret")
+	New(Options{Directory: identity.NewDirectory(cfg), Log: slog.New(slog.NewTextHandler(log, nil))}).ServeHTTP(reply, request)
+	if text := log.String(); reply.Code != http.StatusUnauthorized || !strings.Contains(text, "agent=echoed") || strings.Contains(text, "top-secret") {
+		t.Errorf("it got %d, and the log says %s", reply.Code, text)
+	}
 }
 
 func TestIdleSessionsAreFreed(t *testing.T) {

@@ -39,7 +39,7 @@ func (s *Server) agentOf(ctx context.Context, token string) (identity.Agent, err
 		return agent, nil
 	}
 	if s.Provider == nil || !oidc.IsJWT(token) {
-		return identity.Agent{}, auth.ErrInvalidToken
+		return identity.Agent{}, fmt.Errorf("%w: its SHA-256 is no agent's token_sha256", auth.ErrInvalidToken)
 	}
 	account, err := s.Provider.VerifyAccessToken(ctx, token)
 	if fault.Is(err, fault.Forbidden) {
