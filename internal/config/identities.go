@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
 	slackUserID = regexp.MustCompile(`^[UW][A-Z0-9]{2,}$`)
-	// emptyTokenHash is what comes of hashing a shell variable that is not set.
-	emptyTokenHash = fmt.Sprintf("%x", sha256.Sum256(nil))
+	// emptyTokenHashes are what comes of hashing a shell variable that is not set, with printf and with echo.
+	emptyTokenHashes = []string{fmt.Sprintf("%x", sha256.Sum256(nil)), fmt.Sprintf("%x", sha256.Sum256([]byte("\n")))}
 )
 
 // credentials maps each token hash, Slack id and account at the provider to the key that holds it.
@@ -72,8 +73,9 @@ func (p *Person) complete(k key, c *Config, taken credentials) {
 
 func (taken credentials) claimToken(k key, hash string) string {
 	hash = strings.ToLower(strings.TrimSpace(hash))
+	hash = strings.TrimSuffix(hash, "  -") // as sha256sum prints it
 	k.match(hash, sha256Hex, "the token's SHA-256 in 64 hex digits, as `interlock token` prints it, not the token")
-	if hash == emptyTokenHash {
+	if slices.Contains(emptyTokenHashes, hash) {
 		k.fail("is the hash of an empty token; `interlock token` makes a real one")
 	}
 	taken.claim(k, hash)

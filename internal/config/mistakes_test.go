@@ -63,6 +63,7 @@ func TestEachMistakeIsReportedOnceAtItsLine(t *testing.T) {
 		{"[agents.bot]", "1: agents.bot.token_sha256: is missing"},
 		{with(agent, "token_sha256 = '"+marker+"'"), "2: …64 hex digits"},
 		{with(agent, fmt.Sprintf("token_sha256 = '%x'", sha256.Sum256(nil))), "2: …empty token"},
+		{with(agent, fmt.Sprintf("token_sha256 = '%x  -'", sha256.Sum256([]byte("\n")))), "2: …empty token"},
 		{agent + "[people.a]\ntoken_sha256 = '" + strings.ToUpper(hash) + "'", "4: people.a.token_sha256: is the same as agents.bot.token_sha256 on line 2"},
 		{"people.z.slack_id = 'U123'\npeople.a.slack_id = 'U123'", "2: people.a.slack_id: is the same as people.z.slack_id"},
 		{"people.a.slack_id = '@oncall'", "1: people.a.slack_id: must be a member ID"},
