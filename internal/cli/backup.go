@@ -27,7 +27,7 @@ func backupCommand() *cobra.Command {
 		// A download that breaks off must not look like a backup.
 		partial, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".partial-*")
 		if err != nil {
-			return err
+			return fmt.Errorf("%s cannot be written: %w", path, errors.Unwrap(err))
 		}
 		defer os.Remove(partial.Name())
 		defer partial.Close()

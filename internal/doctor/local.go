@@ -29,7 +29,13 @@ func examineConfig(path string, cfg *config.Config) []Finding {
 	if len(cfg.Agents) == 0 {
 		found = append(found, about.warn("there is no agent", "Add an [agents.NAME] table, with a hash from `interlock token`."))
 	}
-	if !cfg.Fills(identity.AdminGroup) {
+	if len(cfg.Proxmox)+len(cfg.SSH) == 0 {
+		found = append(found, about.warn("there is no cluster and no SSH host", "Add a [proxmox.NAME] or an [ssh.NAME] table."))
+	}
+	if len(cfg.People) == 0 {
+		found = append(found, about.warn("there is no person, so calls that need one's approval are denied",
+			fmt.Sprintf("Add a [people.NAME] table in the group %q, with a hash from `interlock token --person`.", identity.AdminGroup)))
+	} else if !cfg.Fills(identity.AdminGroup) {
 		found = append(found, about.warn("nobody could lift a freeze or take a backup", fmt.Sprintf("Add %q to a person's groups.", identity.AdminGroup)))
 	}
 	secret := append(config.SecretFiles(path), path, cfg.DataDir, cfg.KeyFile, cfg.TLS.KeyFile)
@@ -66,6 +72,9 @@ func examinePolicy(cfg *config.Config) []Finding {
 		return []Finding{about.fail(err, "Correct the rules. Until then the daemon does not start, and a running one keeps its last good policy.")}
 	}
 	found := []Finding{about.ok("revision %s compiles", rules.Revision())}
+	if len(rules.Sources().Files) == 0 {
+		found = append(found, about.warn("it has no rules, so every call is denied", "Remove policy.stock = false, or put Rego files in policy.dir."))
+	}
 	for _, group := range rules.Groups() {
 		if !cfg.Fills(group) {
 			found = append(found, about.warn(fmt.Sprintf("it asks for the group %q, and nobody is in it", group), "Add that group to a person, or correct the rule."))
