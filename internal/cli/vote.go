@@ -79,7 +79,7 @@ func castVote(cmd *cobra.Command, client *api.Client, id, decision string, body 
 		return err
 	}
 	d := request.Description
-	waiting := fmt.Sprintf("Your approval counts. Waiting for %d of: %s.", d.Needed, cmp.Or(strings.Join(d.Awaited, ", "), "those whom the rules admit"))
+	waiting := "Your approval counts. Waiting for " + d.WaitsFor() + "."
 	lines := append([]string{d.Title, cmp.Or(d.Outcome, waiting)}, d.Notes...)
 	_, err = fmt.Fprintln(cmd.OutOrStdout(), strings.Join(lines, "\n"))
 	return err

@@ -133,6 +133,18 @@ func Of(r *approval.Request, people identity.Roster, now time.Time) Description 
 	return d
 }
 
+// WaitsFor says whom a pending request lacks.
+func (d Description) WaitsFor() string {
+	switch {
+	case d.Needed == 0:
+		return "an approver to approve once more, since groups have changed and the votes now suffice"
+	case len(d.Awaited) == 0:
+		return "someone to sign in with the group or to break the glass, or the agent's client"
+	default:
+		return fmt.Sprintf("%d of: %s", d.Needed, strings.Join(d.Awaited, ", "))
+	}
+}
+
 // Steps returns every step, unfolded.
 func (d Description) Steps() []Step {
 	var steps []Step

@@ -161,8 +161,8 @@ func (p printer) reviews(d Description) {
 		}
 		p.block(vote.Summary, vote.Comment)
 	}
-	if len(d.Awaited) > 0 {
-		p.line("Waiting for %d of: %s.", d.Needed, strings.Join(d.Awaited, ", "))
+	if d.Status == approval.Pending {
+		p.line("Waiting for %s.", d.WaitsFor())
 	}
 	if d.Grant != "" {
 		p.line("On offer: %s.", d.Grant)

@@ -1,7 +1,6 @@
 package slack
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -163,7 +162,7 @@ func (c card) closing(m *message, hindrance string) {
 	if !c.pending() {
 		return
 	}
-	m.line(shorten(fmt.Sprintf("Waiting for %d of: %s.", c.Needed, cmp.Or(strings.Join(c.Awaited, ", "), "those whom the rules admit")), maxNote))
+	m.line(shorten("Waiting for "+c.WaitsFor()+".", maxNote))
 	m.line(c.Waiting)
 	if c.late() {
 		m.moment("Expires soon: ", c.ExpiresAt)
