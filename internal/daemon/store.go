@@ -44,6 +44,9 @@ func openFile(cfg *config.Config) (store.Engine, *seal.Key, error) {
 	if err := os.MkdirAll(cfg.DataDir, 0o700); err != nil {
 		return nil, nil, fmt.Errorf("data_dir: %w", err)
 	}
+	if absent(cfg.KeyFile) && !absent(storePath(cfg)) {
+		return nil, nil, fmt.Errorf("key_file %s does not exist, and %s opens only with the key that sealed it: put that key there", cfg.KeyFile, storePath(cfg))
+	}
 	key, err := seal.Load(cfg.KeyFile)
 	if err != nil {
 		return nil, nil, err
