@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,28 +16,51 @@ import (
 type checker struct {
 	*program
 	problems Problems
+	// special holds the strings that the rules treat apart, such as "*" in a list of actions.
+	special map[string]bool
 }
 
 func (p *program) check() error {
-	c := checker{program: p}
+	c := checker{program: p, special: p.specialStrings()}
 	c.checkEntries()
 	c.checkWaivers()
 	c.checkUse()
-	for name, module := range p.compiler.Modules {
+	for _, rule := range p.allRules() {
+		c.checkBody(rule, p.scope(rule))
+	}
+	return c.problems.err()
+}
+
+// allRules returns every rule and else branch.
+func (p *program) allRules() []*ast.Rule {
+	var rules []*ast.Rule
+	for _, module := range p.compiler.Modules {
 		ast.WalkRules(module, func(rule *ast.Rule) bool {
-			s := p.scope(rule)
-			ast.WalkExprs(rule.Body, func(expr *ast.Expr) bool {
-				c.checkComparison(s, expr)
-				c.checkLookups(s, expr)
-				if isLocal(name) { // Stock rules may look for data that a team is free to leave out.
-					c.checkData(expr)
-				}
-				return false
-			})
+			rules = append(rules, rule)
 			return false
 		})
 	}
-	return c.problems.err()
+	return rules
+}
+
+// checkBody also checks each function that the rule calls, with the rule's arguments.
+func (c *checker) checkBody(rule *ast.Rule, s scope) {
+	ast.WalkExprs(rule.Body, func(expr *ast.Expr) bool {
+		c.checkComparison(s, expr)
+		c.checkLookups(s, expr)
+		if !isLocal(rule.Location.File) {
+			return false // Stock rules may look for data that a team is free to leave out.
+		}
+		c.checkFields(s, expr)
+		c.checkData(expr)
+		if call, ok := expr.Terms.([]*ast.Term); ok {
+			for function, inner := range s.callees(call) {
+				c.checkParameters(s, expr, function)
+				c.checkBody(function, inner)
+			}
+		}
+		return false
+	})
 }
 
 func (c *checker) report(at *ast.Location, err error) {
@@ -61,21 +85,27 @@ func (c *checker) checkEntries() {
 
 func (c *checker) checkEntry(set string, rule *ast.Rule, entry meaning) {
 	terms, whole := entry.terms()
-	if terms == nil && ast.IsConstant(entry.Value) {
+	sure := entry.origin < inChoice
+	if entry.isPlaceholder() {
+		return
+	}
+	if terms == nil && sure && ast.IsConstant(entry.Value) {
 		_, err := readEntry(set, entry.Value)
 		c.report(rule.Location, err)
 		return
 	}
 	for _, term := range terms {
-		err := checkTermName(set, term.key.Value)
-		if err != nil {
+		at := cmp.Or(term.key.Location, rule.Location)
+		if err := checkTermName(set, term.key.Value); err != nil {
 			whole = false // The misspelt key may be the missing one.
-		} else if ast.IsConstant(term.value.Value) {
-			err = new(Terms).read(term.key.Value.(ast.String), term.value.Value)
+			if name, _ := term.key.Value.(ast.String); sure || resembles(string(name), slices.Collect(maps.Keys(termReaders))) {
+				c.report(at, err)
+			}
+		} else if ast.IsConstant(term.value.Value) && term.value.origin < inChoice && !term.value.isPlaceholder() {
+			c.report(at, new(Terms).read(term.key.Value.(ast.String), term.value.Value))
 		}
-		c.report(cmp.Or(term.key.Location, rule.Location), err)
 	}
-	if whole {
+	if whole && sure {
 		c.report(rule.Location, checkRequiredTerms(set, func(name string) bool {
 			return slices.ContainsFunc(terms, func(t term) bool { return t.is(name) })
 		}))
@@ -83,10 +113,7 @@ func (c *checker) checkEntry(set string, rule *ast.Rule, entry meaning) {
 }
 
 func (c *checker) checkWaivers() {
-	reviews, all := c.ruleNames(reviewSet)
-	if !all {
-		return
-	}
+	reviews, prefixes := c.ruleNames(reviewSet)
 	denials, _ := c.ruleNames(denySet)
 	for rule, entry := range c.entries(waiveSet) {
 		terms, _ := entry.terms()
@@ -94,75 +121,14 @@ func (c *checker) checkWaivers() {
 			name, literal := term.value.Value.(ast.String)
 			at := cmp.Or(term.value.Location, rule.Location)
 			switch {
-			case !term.is("rule") || !literal || slices.Contains(reviews, string(name)):
+			case !term.is("rule") || !literal || slices.Contains(reviews, string(name)) || term.value.isPlaceholder():
+			case slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(string(name), prefix) }):
+			case term.value.origin == inChoice && !resembles(string(name), reviews):
 			case slices.Contains(denials, string(name)):
 				c.report(at, fmt.Errorf("%s is a deny rule, and cannot be waived", name))
 			default:
 				c.report(at, Problem{Message: fmt.Sprintf("waive names %s, but no review has that name", name), Nearest: nearest(string(name), reviews)})
 			}
-		}
-	}
-}
-
-// checkComparison finds a field with a closed list that is compared with
-// something that it can never be.
-func (c *checker) checkComparison(s scope, expr *ast.Expr) {
-	if !expr.IsCall() || len(expr.Operands()) < 2 {
-		return
-	}
-	left, right := expr.Operand(0), expr.Operand(1)
-	list, closed := s.enumeration(left)
-	switch operator := expr.Operator().String(); {
-	case operator == ast.Equality.Name || operator == ast.Equal.Name || operator == ast.NotEqual.Name:
-		if closed {
-			c.checkValues(expr, list, s.meanings(right), equals)
-		} else if list, closed := s.enumeration(right); closed {
-			c.checkValues(expr, list, s.meanings(left), equals)
-		}
-	case !closed:
-	case operator == ast.Member.Name:
-		c.checkValues(expr, list, s.members(right), equals)
-	case operator == ast.StartsWith.Name:
-		c.checkValues(expr, list, s.meanings(right), strings.HasPrefix)
-	case operator == ast.EndsWith.Name:
-		c.checkValues(expr, list, s.meanings(right), strings.HasSuffix)
-	}
-}
-
-func equals(a, b string) bool { return a == b }
-
-// checkLookups does the same for a field that is the key into a set or object.
-func (c *checker) checkLookups(s scope, expr *ast.Expr) {
-	ast.WalkRefs(expr, func(ref ast.Ref) bool {
-		for i := 1; i < len(ref); i++ {
-			list, closed := s.enumeration(ref[i])
-			if !closed {
-				continue
-			}
-			collection := ast.NewTerm(ref[:i])
-			if i == 1 {
-				collection = ref[0]
-			}
-			keys := s.members(collection)
-			for _, meant := range s.meanings(collection) {
-				if object, ok := meant.Value.(ast.Object); ok {
-					object.Foreach(func(key, _ *ast.Term) { keys = append(keys, meaning{key, meant.scope}) })
-				}
-			}
-			c.checkValues(expr, list, keys, equals)
-		}
-		return false
-	})
-}
-
-func (c *checker) checkValues(expr *ast.Expr, list enumeration, values []meaning, matches func(valid, written string) bool) {
-	for _, value := range values {
-		written, literal := value.Value.(ast.String)
-		if literal && !slices.ContainsFunc(list.values, func(valid string) bool { return matches(valid, string(written)) }) {
-			c.report(cmp.Or(value.Location, expr.Location), Problem{
-				Message: fmt.Sprintf("%s is not %s", written, list.noun),
-				Nearest: nearest(string(written), list.values),
-			})
 		}
 	}
 }

@@ -65,6 +65,57 @@ func TestMistakes(t *testing.T) {
 	})
 }
 
+func TestMistakesBehindHelpers(t *testing.T) {
+	const deny, slip = "\ndeny contains \"x\" if ", `"guest.delet" is not an action; did you mean guest.delete?`
+	const entry = "entry(name) := {\"rule\": name, \"message\": \"m\"}\nreview contains entry(\"a\")\n"
+	refusesEach(t, false, map[string]string{
+		`has(t, tag) if tag in t.tag` + deny + `has(input.target, "db")`:                                               `2: input.target.tag does not exist; did you mean tags?`,
+		deny + `"db" in object.get(input.target, "tag", [])`:                                                           `3: input.target.tag does not exist; did you mean tags?`,
+		deny + `"db" in object.get(input, ["target", "tag"], [])`:                                                      `3: input.target.tag does not exist; did you mean tags?`,
+		deny + `{ every c in input.command.parsed.commands { c.prog == "ls" } }`:                                       `3: input.command.parsed.commands[_].prog does not exist; did you mean program?`,
+		`is(action) if input.action == action` + deny + `is("guest.delet")`:                                            `3: ` + slip,
+		`risky(action) if action in {"guest.delet"}` + deny + `risky(input.action)`:                                    `2: ` + slip,
+		`risky("guest.delet")` + deny + `risky(input.action)`:                                                          `2: ` + slip,
+		`risky contains "guest.delet"` + deny + `input.action in risky`:                                                `2: ` + slip,
+		`risky := {"guest.delet"} | {"guest.stop"}` + deny + `input.action in risky`:                                   `2: ` + slip,
+		`acl := {"bot": ["guest.delet"]}` + deny + `input.action in acl[input.agent.name]`:                             `2: ` + slip,
+		`rows := [{"a": "guest.delet"}]` + deny + `{ some r in rows; r.a == input.action }`:                            `2: ` + slip,
+		`risky := {"delete_guest"}` + deny + `input.action in risky`:                                                   `2: "delete_guest" is not an action`,
+		`risky := {"guest.*"}` + deny + `input.action in risky`:                                                        `2: "guest.*" is not an action`,
+		"two(n) := {\"rule\": n, \"message\": n, \"aprovals\": 2}\nreview contains two(\"a\")":                         `2: "aprovals" is not a review term; did you mean approvals?`,
+		"mine contains {\"rule\": \"r\", \"message\": \"m\", \"group\": [\"a\"]}\nreview contains r if some r in mine": `2: "group" is not a review term; did you mean groups?`,
+		entry + `waive contains "b"`:                                                                                   `4: waive names "b", but no review has that name; did you mean a?`,
+		"review contains sprintf(\"pool-%s\", [input.target.pool])\nwaive contains \"prod\"":                           `3: waive names "prod", but no review has that name`,
+		`violation contains sprintf("no %s", [input.tool])`:                                                            `2: the set violation has no effect`,
+		deny + `data.interlock.fixture.step("guest.stop", {})`:                                                         `3: data.interlock.fixture.step is for tests`,
+	})
+}
+
+func TestHelpersAndPlaceholdersAreNotMistakes(t *testing.T) {
+	const review = "\nreview contains {\"rule\": \"r\", \"message\": \"m\", "
+	for _, rules := range []string{
+		"default owners := []\nowners := [\"dba\"] if input.target.ha" + review + `"groups": owners} if count(owners) > 0`,
+		`needed := 2 if { input.target.ha } else := 0` + review + `"approvals": needed} if needed > 0`,
+		`setting(key) := 2 if { key == "approvals" } else := "1h"` + review + `"approvals": setting("approvals")}`,
+		"quorum := {\"guest.stop\": 2, \"default\": 1}" + review + `"approvals": n} if { not quorum[input.action]; n := quorum["default"] }`,
+		"default problem := \"\"\nproblem := \"No reason.\" if input.reason == \"\"\ndeny contains problem if problem != \"\"",
+		"acl := [\"*\"]\nallow contains \"a\" if input.action in acl\nallow contains \"a\" if \"*\" in acl",
+		"acl := [\"snapshot.*\"]\nallow contains \"a\" if input.action in acl\nallow contains \"a\" if { some p in acl; glob.match(p, [], input.action) }",
+		"is(\"action\", v) if input.action == v\nis(\"pool\", v) if input.target.pool == v\ndeny contains \"a\" if is(\"pool\", \"scratch\")",
+		"has(x, v) if v in x.tags\nhas(x, v) if v in x.groups\ndeny contains \"a\" if { has(input.target, \"db\"); has(input.agent, \"dev\") }",
+		"rows := [{\"of\": \"pool\", \"is\": \"web\"}, {\"of\": \"action\", \"is\": \"guest.stop\"}]\n" +
+			`deny contains "a" if { some r in rows; r.of == "action"; r.is == input.action }`,
+		"review contains $\"pool-{input.target.pool}\"\nwaive contains \"pool-web\"",
+		"review contains input.target.pool\nwaive contains \"web\"",
+		`deny contains "a" if object.get(input, ["api", "params", "cores"], 0) > 8`,
+		"fits(p, a) if p == a\nfits(p, a) if glob.match(p, [], a)\nallow contains \"a\" if fits(\"snapshot.*\", input.action)",
+		"banned := {\"guest.stop\", \"exec\"}\ndeny contains \"a\" if input.action in banned\ndeny contains \"a\" if input.risk in banned",
+		`lower_tags contains lower(tag) if some tag in input.target.tags`,
+	} {
+		t.Run(rules, func(t *testing.T) { withRules(t, false, rules) })
+	}
+}
+
 func refusesEach(t *testing.T, stock bool, mistakes map[string]string) {
 	t.Helper()
 	for rules, want := range mistakes {
@@ -106,6 +157,8 @@ func TestNoImpureBuiltinCompiles(t *testing.T) {
 func TestSoundRulesAreNotMistakes(t *testing.T) {
 	load(t, Options{Stock: true, Dir: folder(t,
 		"lib/names.rego", "package lib.names\nfor_pool(pool) := concat(\"-\", [\"pool\", pool])",
+		"lib/more_names.rego", "package lib.names\nspare contains \"x\"",
+		"lib/clock.rego", "package lib.clock\nweekday := time.weekday(time.parse_rfc3339_ns(input.now))",
 		"teams.rego", "package interlock.teams\ndeny contains \"teams\" if input.target.type == \"\"",
 		"limits.yaml", "limits: {cores: 8}",
 		"a.rego", header+`

@@ -43,17 +43,23 @@ func compile(sources Sources) (*program, error) {
 
 // parse hands the files to OPA's loader, so that data lands where OPA puts it.
 func (s Sources) parse() (map[string]*ast.Module, ast.Value, error) {
+	folder := s.folder()
 	// The loader must find both roots, even if one is empty.
-	folder := fstest.MapFS{stockRoot + "/.keep": {}, localRoot + "/.keep": {}}
-	for name, text := range s.Files {
-		folder[name] = &fstest.MapFile{Data: []byte(text)}
-	}
+	maps.Copy(folder, fstest.MapFS{stockRoot + "/.keep": {}, localRoot + "/.keep": {}})
 	loaded, err := loader.NewFileLoader().WithFS(folder).WithProcessAnnotation(true).All([]string{stockRoot, localRoot})
 	if err != nil {
 		return nil, nil, s.problems(err, nil).err()
 	}
 	data, err := ast.InterfaceToValue(loaded.Documents)
 	return loaded.ParsedModules(), data, err
+}
+
+func (s Sources) folder() fstest.MapFS {
+	folder := fstest.MapFS{}
+	for name, text := range s.Files {
+		folder[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return folder
 }
 
 // checkSets makes sure that the four sets are sets. Most Rego elsewhere makes

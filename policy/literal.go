@@ -3,18 +3,22 @@ package policy
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
 // term is one key of an entry, with one of the values that it can have.
-type term struct{ key, value *ast.Term }
+type term struct {
+	key   *ast.Term
+	value meaning
+}
 
 // terms returns what can be seen of an entry, and whether that is the whole of it.
 func (m meaning) terms() (terms []term, whole bool) {
 	switch entry := m.Value.(type) {
 	case ast.String:
-		return []term{{ast.StringTerm("rule"), m.Term}, {ast.StringTerm("message"), m.Term}}, true
+		return []term{{ast.StringTerm("rule"), m}, {ast.StringTerm("message"), m}}, true
 	case ast.Object:
 		whole = true
 		entry.Foreach(func(key, value *ast.Term) {
@@ -23,11 +27,11 @@ func (m meaning) terms() (terms []term, whole bool) {
 				return
 			}
 			for _, meant := range m.scope.meanings(value) {
-				terms = append(terms, term{key, meant.Term})
+				terms = append(terms, term{key, meant})
 			}
 		})
 	case ast.Call:
-		if whole = entry[0].Value.Compare(ast.ObjectUnion.Ref()) == 0; !whole {
+		if whole = m.calls(ast.ObjectUnion); !whole {
 			break
 		}
 		for _, part := range slices.Concat(m.scope.meanings(entry[1]), m.scope.meanings(entry[2])) {
@@ -51,21 +55,53 @@ func (p *program) entries(set string) iter.Seq2[*ast.Rule, meaning] {
 	}
 }
 
-// ruleNames returns the names that the entries of a set are given, and whether
-// there can be no others.
-func (p *program) ruleNames(set string) (found []string, all bool) {
-	all = true
+// ruleNames returns the names that the entries of a set are given, and how
+// those begin that a rule computes.
+func (p *program) ruleNames(set string) (names, prefixes []string) {
 	for _, entry := range p.entries(set) {
 		terms, whole := entry.terms()
-		all = all && whole
+		if !whole {
+			prefixes = append(prefixes, entry.prefix())
+		}
 		for _, term := range terms {
-			if term.is("rule") {
-				name, literal := term.value.Value.(ast.String)
-				found, all = append(found, string(name)), all && literal
+			if name, literal := term.value.Value.(ast.String); term.is("rule") && literal {
+				names = append(names, string(name))
+			} else if term.is("rule") {
+				prefixes = append(prefixes, term.value.prefix())
 			}
 		}
 	}
-	return found, all
+	return names, prefixes
+}
+
+// prefix returns the text with which a computed string is sure to begin.
+func (m meaning) prefix() string {
+	switch value := m.Value.(type) {
+	case ast.String:
+		return string(value)
+	case *ast.Array:
+		if value.Len() > 0 {
+			return m.scope.prefix(value.Elem(0))
+		}
+	case ast.Call:
+		switch {
+		case m.calls(ast.Sprintf):
+			text, _, _ := strings.Cut(m.scope.prefix(value[1]), "%")
+			return text
+		case m.calls(ast.Concat):
+			return m.scope.prefix(value[2])
+		case m.calls(ast.InternalTemplateString):
+			return m.scope.prefix(value[1])
+		}
+	}
+	return ""
+}
+
+func (s scope) prefix(term *ast.Term) string {
+	if meanings := s.meanings(term); len(meanings) == 1 {
+		return meanings[0].prefix()
+	}
+	return ""
 }
 
 // groups returns the groups that reviews name literally.

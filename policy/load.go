@@ -48,6 +48,20 @@ func Compile(sources Sources) (*Engine, error) {
 	return newEngine(program)
 }
 
+// WriteStock writes the stock rules and the test fixtures into a new folder, for
+// OPA's own tools. Their tests are left out, since they expect no other rules.
+func WriteStock(dir string) error {
+	sources := Sources{Files: map[string]string{}}
+	if err := sources.addFolder(".", stock.Files, func(name string) bool { return !isTest(name) }); err != nil {
+		return err
+	}
+	// Among the files of another version, or a team's own, they would make another policy.
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		return fmt.Errorf("%s is not empty: name a new folder, outside the policy's own", dir)
+	}
+	return os.CopyFS(dir, sources.folder())
+}
+
 // read gathers the stock rules and the local files that keep accepts.
 func (o Options) read(keep func(name string) bool) (Sources, error) {
 	sources := Sources{Origin: o.Dir + o.Bundle, Files: map[string]string{}}

@@ -3,6 +3,7 @@ package policy
 import (
 	"encoding/json/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -113,4 +114,23 @@ func TestStoredSourcesGiveTheSameEngine(t *testing.T) {
 
 func TestUsersMayAnnotateThePackage(t *testing.T) {
 	load(t, Options{Stock: true, Dir: folder(t, "ours.rego", "# METADATA\n# title: Our rules\npackage interlock\n\ndeny contains \"no\" if input.target.vmid == 1\n")})
+}
+
+func TestWrittenStockRulesStandInForTheBuiltInOnes(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "stock")
+	if err := WriteStock(dir); err != nil {
+		t.Fatal(err)
+	}
+	if err := WriteStock(dir); err == nil {
+		t.Error("it wrote into a folder that holds files")
+	}
+	written := Sources{Files: map[string]string{localRoot + "/a_test.rego": `package interlock_test
+import data.interlock.fixture
+test_df if fixture.decide(fixture.command(["df", "-h"], {})).effect == "allow"`}}
+	if err := written.addFolder(stockRoot, os.DirFS(dir), func(string) bool { return true }); err != nil {
+		t.Fatal(err)
+	}
+	if report, err := written.test(t.Context()); err != nil || len(report.Results) != 1 || report.Failed() > 0 {
+		t.Errorf("got %+v and %v, want the one test to pass", report, err)
+	}
 }

@@ -76,6 +76,22 @@ func nearest(name string, valid []string) string {
 	})
 }
 
+// patternMarks are what tells a glob or a regular expression from a name.
+const patternMarks = "*?[{(|^"
+
+// resembles reports whether a name looks like a slip for a valid one: it is a
+// few edits from one, or has the noun of a noun.verb. A pattern never does.
+func resembles(name string, valid []string) bool {
+	if strings.ContainsAny(name, patternMarks) {
+		return false
+	}
+	noun, _, dotted := strings.Cut(name, ".")
+	return slices.ContainsFunc(valid, func(v string) bool {
+		edits := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(v))
+		return v != "" && edits <= min(2, len(v)/3) || dotted && strings.HasPrefix(v, noun+".")
+	})
+}
+
 // distance counts edits in halves, and an abbreviation as one and a half.
 func distance(written, valid string) int {
 	written, valid = strings.ToLower(written), strings.ToLower(valid)

@@ -25,7 +25,9 @@ func (s Sources) problems(err error, modules map[string]*ast.Module) Problems {
 			problems = append(problems, s.problems(err, modules)...)
 		}
 	} else if one, ok := errors.AsType[*ast.Error](err); ok {
-		problems = Problems{s.place(one.Location, translate(one, modules))}
+		problem := translate(one, modules)
+		problem.Message = localFile.ReplaceAllStringFunc(problem.Message, s.display)
+		problems = Problems{s.place(one.Location, problem)}
 	} else {
 		problems = Problems{s.dataProblem(err.Error())}
 	}
@@ -50,20 +52,36 @@ func translate(err *ast.Error, modules map[string]*ast.Module) Problem {
 		return Problem{Message: match[1] + " is not defined", Nearest: nearest(match[1], ruleNamesIn(modules, "input"))}
 	}
 	if detail, ok := err.Details.(*ast.UnificationErrDetail); ok {
-		return Problem{Message: fmt.Sprintf("a %s is never equal to a %s", detail.Left, detail.Right)}
+		return Problem{Message: fmt.Sprintf("%s is never equal to %s", withArticle(detail.Left), withArticle(detail.Right))}
 	}
 	if detail, ok := err.Details.(*ast.ArgErrDetail); ok {
 		return Problem{Message: err.Message + ": " + strings.Join(detail.Lines(), ", ")}
 	}
+	if rule, others, ok := strings.Cut(err.Message, " conflicts with:\n"); ok {
+		first, _, _ := strings.Cut(others, "\n") // A rule named like a package conflicts with all that is in it.
+		return Problem{Message: rule + " needs another name, since it conflicts with " + strings.TrimSpace(first)}
+	}
 	return Problem{Message: err.Message}
 }
 
-var unsafeVariable = regexp.MustCompile(`^var (\w+) is unsafe$`)
+var (
+	unsafeVariable = regexp.MustCompile(`^var (\w+) is unsafe$`)
+	localFile      = regexp.MustCompile(`\b` + localRoot + `/\S+\.(rego|json|ya?ml)\b`)
+)
+
+func withArticle(kind fmt.Stringer) string {
+	if name := fmt.Sprint(kind); strings.IndexAny(name, "aeiou") == 0 {
+		return "an " + name
+	}
+	return fmt.Sprint("a ", kind)
+}
 
 func undefinedFunction(name string, modules map[string]*ast.Module) Problem {
 	switch builtin := ast.BuiltinMap[name]; {
 	case builtin == ast.NowNanos:
 		return Problem{Message: name + " is not available, since policy has no clock but input.now", Nearest: "time.parse_rfc3339_ns(input.now)"}
+	case strings.HasPrefix(name, "data.interlock.fixture.") && modules[stockRoot+"/fixture/fixture.rego"] == nil:
+		return Problem{Message: name + " is for tests, so this file's name must end in _test.rego"}
 	case builtin != nil:
 		return Problem{Message: name + " is not available, since a decision must depend on nothing but the input and the policy's files"}
 	}
@@ -95,7 +113,7 @@ func (s Sources) dataProblem(text string) Problem {
 	if match == nil {
 		return Problem{Message: text}
 	}
-	name, problem := match[1], Problem{File: s.display(match[1]), Message: match[2]}
+	name, problem := match[1], Problem{File: s.display(match[1]), Message: localFile.ReplaceAllStringFunc(match[2], s.display)}
 	if line := yamlLine.FindStringSubmatch(problem.Message); line != nil {
 		problem.Line, _ = strconv.Atoi(line[1])
 	} else if strings.HasSuffix(name, ".json") {

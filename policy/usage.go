@@ -8,7 +8,8 @@ import (
 )
 
 // checkUse finds the local files and sets that no decision depends on: a file
-// in the wrong package, or a set with a misspelt name.
+// in the wrong package, or a set with a misspelt name. A library may hold more
+// than is used of it.
 func (c *checker) checkUse() {
 	used := c.usedRules()
 	usedPackages := map[string]bool{root.String(): true}
@@ -19,6 +20,7 @@ func (c *checker) checkUse() {
 		path := module.Package.Path
 		switch {
 		case !isLocal(name):
+		case !usedPackages[path.String()] && !c.isMisplaced(module):
 		case !usedPackages[path.String()]:
 			c.report(module.Package.Location, Problem{
 				Message: fmt.Sprintf("%s has no effect, since no rule of package interlock uses it", module.Package),
@@ -26,12 +28,34 @@ func (c *checker) checkUse() {
 			})
 		default:
 			for _, rule := range module.Rules {
-				if !used[rule] && rule.Head.RuleKind() == ast.MultiValue {
+				if used[rule] || rule.Head.RuleKind() != ast.MultiValue {
+					continue
+				}
+				if isNamedLikeASet(rule) || slices.Contains(c.stockPackages(), module.Package.String()) && c.addsEntries(rule) {
 					c.report(rule.Location, unusedSet(rule, used))
 				}
 			}
 		}
 	}
+}
+
+// isMisplaced tells a module that was meant to decide from a library that waits for its first use.
+func (c *checker) isMisplaced(module *ast.Module) bool {
+	isMisspelt := slices.ContainsFunc(c.stockPackages(), func(name string) bool { return distance(module.Package.String(), name) <= 4 })
+	return isMisspelt || slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool { return isNamedLikeASet(rule) || c.addsEntries(rule) })
+}
+
+func isNamedLikeASet(rule *ast.Rule) bool {
+	name := rule.Head.Ref()[0].String()
+	return name == isReadRule || resembles(name, sets)
+}
+
+// addsEntries reports whether a rule fills a set with text or objects of its own making, as entries are.
+func (c *checker) addsEntries(rule *ast.Rule) bool {
+	return rule.Head.RuleKind() == ast.MultiValue && slices.ContainsFunc(c.scope(rule).meanings(rule.Head.Key), func(member meaning) bool {
+		terms, _ := member.terms()
+		return terms != nil || member.calls(ast.Sprintf) || member.calls(ast.Concat) || member.calls(ast.InternalTemplateString)
+	})
 }
 
 // usedRules returns the rules that a decision can depend on.
@@ -55,16 +79,20 @@ func (p *program) usedRules() map[*ast.Rule]bool {
 }
 
 func (c *checker) nearestPackage(module *ast.Module) string {
-	packages := []string{"package interlock"}
-	if slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool { return slices.Contains(sets, rule.Head.Ref().String()) }) {
-		return packages[0]
+	if slices.ContainsFunc(module.Rules, isNamedLikeASet) {
+		return "package interlock"
 	}
-	for name, stock := range c.compiler.Modules {
+	return nearest(module.Package.String(), c.stockPackages())
+}
+
+func (p *program) stockPackages() []string {
+	packages := []string{"package interlock"}
+	for name, module := range p.compiler.Modules {
 		if !isLocal(name) {
-			packages = append(packages, stock.Package.String())
+			packages = append(packages, module.Package.String())
 		}
 	}
-	return nearest(module.Package.String(), packages)
+	return packages
 }
 
 func unusedSet(rule *ast.Rule, used map[*ast.Rule]bool) Problem {
