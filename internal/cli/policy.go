@@ -19,7 +19,7 @@ import (
 
 func policyCommand() *cobra.Command {
 	return family("policy", "Check, test, explain and replay Rego",
-		policyCheckCommand(), policyTestCommand(), policyExplainCommand(), policyReplayCommand())
+		policyCheckCommand(), policyTestCommand(), policyExplainCommand(), policyReplayCommand(), policyStockCommand())
 }
 
 // policyFlags adds the flags that say how to load the policy at a path.
@@ -93,6 +93,21 @@ func policyCheckCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func policyStockCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "stock DIR",
+		Short: "Write the stock rules into a new folder, to read them or for `opa test`",
+		Args:  paths(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := policy.WriteStock(args[0]); err != nil {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote the stock rules. To test yours on top of them: opa test %s YOUR_RULES\n", args[0])
+			return nil
+		},
+	}
 }
 
 func policyTestCommand() *cobra.Command {

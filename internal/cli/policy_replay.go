@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/url"
+	"os"
 	"runtime/debug"
 	"time"
 
@@ -53,7 +56,7 @@ The exit code is 0 for no change, 2 for a change, and 1 if the replay could not 
 	}
 	f := replayFlags{options: policyFlags(cmd), connect: personFlags(cmd)}
 	cmd.Flags().StringVar(&f.from, "from", "", "read the export in this `file` (- for standard input), and not the daemon")
-	cmd.Flags().StringVar(&f.against, "against", "", "compare with the policy in this `folder`")
+	cmd.Flags().StringVar(&f.against, "against", "", "compare with the policy in this `folder` or bundle")
 	cmd.Flags().StringVar(&f.since, "since", "", "replay only from this `time` on: 2027-01-05T09:00:00Z, 2027-01-05 or 7d")
 	cmd.Flags().StringVar(&f.failOn, "fail-on", "change", "exit with 2 on any change, only on loosening, or never")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "write the report as JSON")
@@ -86,11 +89,11 @@ func (f replayFlags) replay(cmd *cobra.Command, dir string) (_ *replay.Report, e
 			return nil, fmt.Errorf("--since: %w", err)
 		}
 	}
-	if o.Candidate, err = loadPolicy(f.options(dir)); err != nil {
+	if o.Candidate, err = loadPolicy(f.beside(dir, f.against)); err != nil {
 		return nil, err
 	}
 	if f.against != "" {
-		if o.Baseline, err = loadPolicy(f.options(f.against)); err != nil {
+		if o.Baseline, err = loadPolicy(f.beside(f.against, dir)); err != nil {
 			return nil, fmt.Errorf("--against: %w", err)
 		}
 	}
@@ -104,10 +107,24 @@ func (f replayFlags) replay(cmd *cobra.Command, dir string) (_ *replay.Report, e
 	return replay.Run(cmd.Context(), history, o)
 }
 
+// beside says how to load one of two policies. Where a folder is compared with a bundle, the key is the bundle's alone.
+func (f replayFlags) beside(path, other string) policy.Options {
+	options := f.options(path)
+	if isFolder(path) && other != "" && !isFolder(other) {
+		return policy.Options{Stock: options.Stock, Dir: path}
+	}
+	return options
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // openHistory also takes the daemon's policy as the baseline, if there is none yet.
 func (f replayFlags) openHistory(cmd *cobra.Command, o *replay.Options) (io.ReadCloser, error) {
 	if f.from != "" {
-		return openInput(cmd, f.from)
+		return openExport(cmd, f.from)
 	}
 	client, err := f.connect()
 	if err == nil && o.Baseline == nil {
@@ -117,6 +134,26 @@ func (f replayFlags) openHistory(cmd *cobra.Command, o *replay.Options) (io.Read
 		return nil, err
 	}
 	return openTrail(cmd.Context(), client, url.Values{"since": {o.Since.UTC().Format(time.RFC3339Nano)}})
+}
+
+// openExport refuses an empty file, which is what a failed `audit export > FILE` leaves, and would pass any policy.
+func openExport(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	file, err := openInput(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	text := bufio.NewReader(file)
+	if _, err := interruptible(cmd.Context(), func() ([]byte, error) { return text.Peek(1) }); err != nil {
+		file.Close()
+		if errors.Is(err, io.EOF) {
+			err = fmt.Errorf("--from: %s is empty, and an export never is", path)
+		}
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{text, file}, nil
 }
 
 // progressTo writes a line every few seconds, which suits a terminal and a CI log alike.
