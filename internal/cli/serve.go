@@ -51,6 +51,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			go spareMemory(cmd.Context())
 			return d.Serve(cmd.Context(), listener)
 		},
 	}
