@@ -122,6 +122,12 @@ func memory(b *testing.B, pid int, name string) float64 {
 	return kilobytes * 1024 / 1e6
 }
 
+// mapped says how much of a process's resident memory is only the system's cache of its program and its store.
+func mapped(b *testing.B, pid int) string {
+	b.Helper()
+	return fmt.Sprintf("%.0f MB of it mapped files", memory(b, pid, "RssFile"))
+}
+
 // busy returns the processor time that a process has used.
 func busy(b *testing.B, pid int) (total time.Duration) {
 	b.Helper()

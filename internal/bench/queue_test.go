@@ -86,7 +86,7 @@ func BenchmarkWaitingAgents(b *testing.B) {
 	time.Sleep(3 * time.Second)
 	before := busy(b, r.PID())
 	time.Sleep(watched)
-	row("1,000 agents waiting: resident memory", []float64{memory(b, r.PID(), "VmRSS")}, " MB", "< 200 MB", "")
+	row("1,000 agents waiting: resident memory", []float64{memory(b, r.PID(), "VmRSS")}, " MB", "< 200 MB", mapped(b, r.PID()))
 	row("1,000 agents waiting: share of one core", []float64{100 * float64(busy(b, r.PID())-before) / float64(watched)}, " %", "near 0", "")
 	r.Stop() // which answers them all
 	waiting.Wait()

@@ -57,7 +57,7 @@ func BenchmarkLists(b *testing.B) {
 			}
 		}
 	}
-	row("Peak resident memory in the rows above", []float64{memory(b, r.PID(), "VmHWM")}, " MB", "< 100 MB", "")
+	row("Peak resident memory in the rows above", []float64{memory(b, r.PID(), "VmHWM")}, " MB", "< 100 MB", mapped(b, r.PID()))
 }
 
 func BenchmarkLargeCluster(b *testing.B) {
