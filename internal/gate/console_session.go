@@ -70,13 +70,7 @@ func (g *Gate) Connect(ctx context.Context, by Actor, id string, viewer Viewer) 
 // relay copies both ways until there is a reason to stop, which it returns.
 func (g *Gate) relay(by Actor, r *approval.Request, viewer Viewer, screen io.ReadWriteCloser) string {
 	defer screen.Close()
-	hungUp := make(chan string, 2)
-	pipe := func(to io.Writer, from io.Reader, ending string) {
-		_, _ = io.Copy(to, from) // a side that breaks has hung up, like one that closes
-		hungUp <- ending
-	}
-	go pipe(screen, viewer, "The browser closed the connection.")
-	go pipe(viewer, screen, "Proxmox closed the connection.")
+	hungUp := join(viewer, screen)
 	for timeUp, tick := time.After(viewer.Limit), time.Tick(superviseEvery); ; {
 		select {
 		case ending := <-hungUp:
@@ -94,4 +88,34 @@ func (g *Gate) relay(by Actor, r *approval.Request, viewer Viewer, screen io.Rea
 			}
 		}
 	}
+}
+
+// join copies both ways, and says which side hung up first.
+func join(viewer, screen io.ReadWriter) <-chan string {
+	hungUp := make(chan string, 2)
+	browser := side{viewer, "The browser closed the connection.", hungUp}
+	proxmox := side{screen, "Proxmox closed the connection.", hungUp}
+	go func() { _, _ = io.Copy(proxmox, browser) }()
+	go func() { _, _ = io.Copy(browser, proxmox) }()
+	return hungUp
+}
+
+// side is one end of a console. It has hung up once a read or a write of it fails.
+type side struct {
+	conn   io.ReadWriter
+	ending string
+	hungUp chan<- string
+}
+
+func (s side) Read(p []byte) (int, error)  { return s.check(s.conn.Read(p)) }
+func (s side) Write(p []byte) (int, error) { return s.check(s.conn.Write(p)) }
+
+func (s side) check(n int, err error) (int, error) {
+	if err != nil {
+		select {
+		case s.hungUp <- s.ending:
+		default:
+		}
+	}
+	return n, err
 }
