@@ -49,7 +49,7 @@ func wholeBodyOnly(next http.Handler) http.Handler {
 			refuse(w, http.StatusBadRequest, nil, jsonrpc.CodeParseError, "The message was cut short.")
 		// The SDK would act on the first JSON value, and drop the rest in silence.
 		case r.Method == http.MethodPost && !jsontext.Value(body).IsValid(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)):
-			refuse(w, http.StatusBadRequest, nil, jsonrpc.CodeParseError, "The message is not one JSON value.")
+			refuse(w, http.StatusBadRequest, nil, jsonrpc.CodeParseError, "The message is not one JSON value, or is nested past a depth of 1,000.")
 		default:
 			if id, bad := badGreeting(r, body); bad {
 				refuse(w, http.StatusBadRequest, id, jsonrpc.CodeInvalidParams, "The params of initialize must be an object, with protocolVersion, capabilities and clientInfo as MCP defines them.")
