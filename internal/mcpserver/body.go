@@ -64,7 +64,7 @@ func wholeBodyOnly(next http.Handler) http.Handler {
 // badGreeting finds an initialize with unreadable params, to which the SDK
 // would answer with the error code 0. Only a legacy message outside a session is parsed for it.
 func badGreeting(r *http.Request, body []byte) (id any, bad bool) {
-	if r.Header.Get("Mcp-Session-Id") != "" || r.Header.Get("Mcp-Protocol-Version") >= statelessSince {
+	if r.Header.Get("Mcp-Session-Id") != "" || isStateless(r) {
 		return nil, false
 	}
 	message, _ := jsonrpc.DecodeMessage(body)

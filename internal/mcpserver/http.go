@@ -35,7 +35,7 @@ func (s *Server) newEndpoint(server *mcp.Server) endpoint {
 		Stateless: true, PropagateRequestCancellation: true, StreamKeepAlive: keepAlive, DisableLocalhostProtection: proxied,
 	})
 	eitherEra := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Mcp-Protocol-Version") >= statelessSince {
+		if isStateless(r) {
 			stateless.ServeHTTP(w, r)
 		} else {
 			legacy.ServeHTTP(w, r)
@@ -44,6 +44,8 @@ func (s *Server) newEndpoint(server *mcp.Server) endpoint {
 	authenticate := auth.RequireBearerToken(s.verify, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true, ResourceMetadataURL: s.metadataURL()})
 	return promptBodyOnly(s.ownOriginOnly(s.limitGuesses(authenticate(wholeBodyOnly(eitherEra)))))
 }
+
+func isStateless(r *http.Request) bool { return r.Header.Get("Mcp-Protocol-Version") >= statelessSince }
 
 // connectionKey finds the HTTP request's context among a token's extras, which
 // are all that the SDK carries from a legacy request to its handler.
