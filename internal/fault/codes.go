@@ -87,6 +87,6 @@ var Codes = map[Code]About{
 	Forbidden: {"This person may not do that.", false, "Ask someone who may."},
 	TooLate:   {"The request is past the point where that counts, or the person has voted.", false, "Look at the request's status."},
 
-	StoreUnavailable: {"Interlock could not be sure of its record, so it sent nothing then. The same call again finds any request that was stored.", true, "Call again later, and tell the operator if it lasts."},
+	StoreUnavailable: {"Interlock could not be sure of its record, so it changed nothing then. The same call again finds any request that was stored.", true, "Call again later, and tell the operator if it lasts."},
 	Internal:         {"A fault in Interlock. The daemon's log has the cause.", false, "Tell the operator."},
 }

@@ -11,7 +11,7 @@ func Proxy(server *url.URL) http.Handler {
 	proxy := httputil.NewSingleHostReverseProxy(server)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		// Otherwise a quick answer closes the body under the proxy, which then drops the answer.
-		_ = http.NewResponseController(w).EnableFullDuplex() // a recorder needs none
+		_ = http.NewResponseController(w).EnableFullDuplex() // net/http's own writers all support it
 		proxy.ServeHTTP(w, r)
 	})
 }

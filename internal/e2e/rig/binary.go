@@ -14,7 +14,7 @@ import (
 var Binary string
 
 // Main builds the program as it is released, and runs the tests. With
-// INTERLOCK_TEST_RACE=1 it has the race detector, which makes them four times as slow.
+// INTERLOCK_TEST_RACE=1 it has the race detector, which makes them much slower.
 func Main(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "interlock-e2e-")
 	if err != nil {
